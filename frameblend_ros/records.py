@@ -1,0 +1,151 @@
+"""What goes into the engine and what comes out. Importing this loads neither torch nor ROS."""
+
+import math
+from dataclasses import asdict, dataclass, field
+from enum import IntEnum
+from typing import Any, Literal
+
+import numpy as np
+
+MAX_QUESTION_CHARACTERS = 8000
+MAX_ANSWER_TOKENS = 1024
+MAX_FRAME_PIXELS = 64_000_000
+
+Span = tuple[float, float]  # start and end, in seconds since the mission's first frame
+
+
+@dataclass(frozen=True)
+class Pose:
+    x: float
+    y: float
+    z: float
+    qx: float = 0.0
+    qy: float = 0.0
+    qz: float = 0.0
+    qw: float = 1.0
+    frame_id: str = ""
+
+
+@dataclass(frozen=True)
+class Frame:
+    """One sampled picture."""
+
+    rgb: np.ndarray  # [height, width, 3] uint8, upright
+    t: float  # seconds on a clock that never steps back; the engine finds the mission's origin
+    stamp_ns: int = 0  # the camera's own stamp, handed back in evidence
+    pose: Pose | None = None
+
+
+@dataclass(frozen=True)
+class Question:
+    text: str
+    # Seconds since the first frame. Negative counts back from the newest frame; 0 is no bound.
+    since: float = 0.0
+    until: float = 0.0
+    max_tokens: int = 0  # 0 means the setting
+    # Benchmarks search with the bare question, but show the model its options too.
+    prompt: str = ""  # replaces `text` in the user's turn
+    answer_start: str = ""  # opens the model's turn, and is left out of the answer
+    # Skips retrieval: the frames are spread evenly or are the newest, and all are recomputed.
+    baseline: Literal["uniform", "recent"] | None = None
+
+    def fault(self) -> str:
+        """Say why this question cannot be asked, or return an empty string."""
+        if not self.text.strip():
+            return "The question is empty."
+        length = max(len(self.text), len(self.prompt) + len(self.answer_start))
+        if length > MAX_QUESTION_CHARACTERS:
+            return f"The question has {length} characters; the limit is {MAX_QUESTION_CHARACTERS}."
+        if not (math.isfinite(self.since) and math.isfinite(self.until)):
+            return "since and until must be finite numbers of seconds."
+        if self.since * self.until > 0 and self.since > self.until:
+            return f"since ({self.since:g}) is after until ({self.until:g})."
+        if not 0 <= self.max_tokens <= MAX_ANSWER_TOKENS:
+            return f"max_tokens is {self.max_tokens}; it must be 0 to {MAX_ANSWER_TOKENS}."
+        return ""
+
+
+class Status(IntEnum):
+    OK = 0
+    NOT_READY = 1
+    NO_FRAMES = 2
+    BAD_REQUEST = 3
+    BUSY = 4
+    CANCELLED = 5
+    FAILED = 6
+
+
+@dataclass(frozen=True)
+class Evidence:
+    t: float  # seconds since the mission's first frame
+    stamp_ns: int
+    score: float  # 0 to 1; ranks the frames of one answer, and is not a probability
+    pose: Pose | None
+    thumbnail: bytes = field(repr=False)  # JPEG
+
+
+@dataclass(frozen=True)
+class Latency:
+    """`ttft_ms` and `total_ms` run from the engine taking the question, after `queue_ms`."""
+
+    queue_ms: float = 0.0
+    retrieve_ms: float = 0.0
+    recompute_ms: float = 0.0
+    ttft_ms: float = 0.0
+    total_ms: float = 0.0
+    tokens: int = 0
+
+
+@dataclass(frozen=True)
+class Coverage:
+    """The part of the mission that an answer was drawn from, and the holes in it."""
+
+    start: float = 0.0
+    end: float = 0.0
+    gaps: tuple[Span, ...] = ()
+
+
+@dataclass(frozen=True)
+class Answer:
+    question: str
+    text: str = ""
+    status: Status = Status.OK
+    message: str = ""  # the reason, when the status is not OK
+    evidence: tuple[Evidence, ...] = ()  # best first
+    latency: Latency = Latency()
+    frames: int = 0  # sampled in the mission so far
+    coverage: Coverage = Coverage()
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "question": self.question,
+            "text": self.text,
+            "status": self.status.name.lower(),
+            "message": self.message,
+            "frames": self.frames,
+            "evidence": [
+                {
+                    "t": seen.t,
+                    "stamp": seen.stamp_ns / 1e9,
+                    "score": seen.score,
+                    "pose": asdict(seen.pose) if seen.pose else None,
+                }
+                for seen in self.evidence
+            ],
+            "coverage": asdict(self.coverage),
+            "latency": asdict(self.latency),
+        }
+
+
+@dataclass(frozen=True)
+class MissionStats:
+    frames: int = 0  # sampled, still ones included
+    still_frames: int = 0  # merged into the frame before
+    seconds: float = 0.0  # from the first frame to the newest
+    ms_per_frame: float = 0.0  # mean of all work on a frame sampled by this process
+    host_bytes: int = 0
+    host_budget_bytes: int = 0
+    frames_without_kvs: int = 0  # recomputed when retrieved
+    frames_forgotten: int = 0
+    mission_dir: str = ""
+    storage_fault: str = ""  # why the journal or the spill file stopped

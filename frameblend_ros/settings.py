@@ -1,0 +1,182 @@
+"""Every setting. A field's name is its ROS parameter, its YAML key and its flag."""
+
+import difflib
+import math
+from collections.abc import Mapping
+from dataclasses import Field, dataclass, field, fields, replace
+from pathlib import Path
+from typing import Any, get_args
+
+import yaml
+
+from frameblend_ros.errors import UserError
+from frameblend_ros.records import MAX_ANSWER_TOKENS
+
+AUTO = "auto"
+
+
+def setting(
+    default: Any,
+    description: str,
+    *,
+    choices: tuple[Any, ...] = (),
+    limits: tuple[float, float] | None = None,
+    live: bool = False,
+) -> Any:
+    """Declare a field. `live` ones may change while a node runs. A default of None is `auto`."""
+    metadata = {"description": description, "choices": choices, "limits": limits, "live": live}
+    return field(default=default, metadata=metadata)
+
+
+@dataclass(frozen=True)
+class Settings:
+    model: str = setting(AUTO, "Hub name or folder. auto chooses by device and free memory")
+    device: str = setting(AUTO, "cpu, cuda or cuda:N. auto takes CUDA when there is one")
+    dtype: str = setting(
+        AUTO,
+        "auto is bfloat16 on a GPU, int8 on an x86-64 CPU and float32 on other CPUs",
+        choices=(AUTO, "float32", "bfloat16", "float16", "int8"),
+    )
+
+    image_topic: str = setting("", "Camera topic. Empty: `image` in the node, found in a bag")
+    pose_topic: str = setting("", "Pose topic. Empty: none in the node, found in a bag")
+    fps: float = setting(0.5, "Frames sampled per second", limits=(0.001, 60), live=True)
+    rotate: int = setting(
+        0, "Degrees to turn each picture clockwise", choices=(0, 90, 180, 270), live=True
+    )
+    merge_still_frames: bool = setting(True, "An unchanged frame only extends the one before")
+    pose_tolerance: float = setting(
+        1.0, "Most seconds between a frame and its pose", limits=(0, 3600), live=True
+    )
+
+    memory: str = setting("rekv", "rekv, livevlm or hermes")
+    prefill_window: int | None = setting(
+        None,
+        "Tokens that a frame attends to. 0: the memory's own cache (livevlm and hermes)",
+        limits=(0, 1e6),
+    )
+    retrieve_frames: int | None = setting(None, "Most frames per layer (rekv)", limits=(1, 4096))
+    recent_frames: int | None = setting(
+        None, "How many of the retrieved frames are always the newest", limits=(0, 4096)
+    )
+    cache_budget: int | None = setting(
+        None, "Tokens kept per layer (livevlm and hermes)", limits=(1, 1e6)
+    )
+    hermes_retrieve_tokens: int | None = setting(
+        None, "Tokens that each layer votes for (hermes)", limits=(1, 1e6)
+    )
+    hermes_reindex: str = setting(
+        "lazy", "When hermes closes the gaps in its positions", choices=("lazy", "eager")
+    )
+    recompute: str = setting(
+        "qts", "How recomputed tokens are chosen", choices=("qts", "cacheblend", "none")
+    )
+    recompute_budget: int | None = setting(None, "Most tokens recomputed", limits=(0, 1e6))
+    cacheblend_ratio: float = setting(0.16, "Share that cacheblend recomputes", limits=(0, 1))
+    scene_index: str = setting(AUTO, "A SigLIP model that steers retrieval, or none")
+    layer_weight: float | None = setting(
+        None, "Weight of a layer's own score beside the scene index's", limits=(0, 100)
+    )
+    focus_context: bool = setting(
+        True, "Follow the question's time words; leave out weak matches and near-duplicates"
+    )
+    max_tokens: int = setting(128, "Answer length", limits=(1, MAX_ANSWER_TOKENS), live=True)
+    repetition_penalty: float = setting(1.0, "Applied to the answer's tokens", limits=(1, 10))
+
+    host_budget_gib: float | None = setting(
+        None, "Cap on the mission's host memory. auto: half of what is free", limits=(1e-4, 1e5)
+    )
+    mission_dir: str = setting(
+        "", "The journal's folder, or none. Empty: a new one in the node, none elsewhere"
+    )
+
+    image_reliability: str = setting(
+        AUTO, "Camera QoS. auto follows the publisher", choices=(AUTO, "reliable", "best_effort")
+    )
+    frame_queue: int = setting(16, "Sampled frames that may wait", limits=(1, 1024))
+    question_queue: int = setting(8, "Questions that may wait", limits=(1, 1024))
+    stale_after: float = setting(
+        3.0, "Seconds of silence that make the camera stale", limits=(0.1, 3600), live=True
+    )
+    autostart: bool = setting(True, "The node configures and activates itself")
+
+    def __post_init__(self) -> None:
+        for spec in fields(self):
+            object.__setattr__(self, spec.name, _checked(spec, getattr(self, spec.name)))
+
+    def updated(self, values: Mapping[str, Any]) -> "Settings":
+        """Return a copy with these values, which may be text as a user typed it."""
+        names = [spec.name for spec in fields(self)]
+        for name in values:
+            if name not in names:
+                close = difflib.get_close_matches(str(name), names, n=1)
+                hint = f" Did you mean {close[0]}?" if close else ""
+                raise UserError(f"There is no setting named {name}.{hint}")
+        return replace(self, **values)
+
+
+def value_type(spec: Field[Any]) -> Any:
+    """The field's type, less the None that stands for `auto`."""
+    return (get_args(spec.type) or (spec.type,))[0]
+
+
+def read_config(path: Path) -> dict[str, Any]:
+    """Read the settings in a ROS parameter file, or in a plain YAML mapping."""
+    try:
+        document = yaml.safe_load(path.read_bytes()) or {}
+    except (OSError, yaml.YAMLError) as error:
+        raise UserError(f"Cannot read the config file {path}: {error}") from error
+    if not isinstance(document, dict):
+        raise UserError(f"{path} must hold `name: value` lines or a node's ros__parameters.")
+    sections = _node_sections(document, "")
+    if not sections:
+        return document
+    # A robot's file may hold other nodes' sections too.
+    ours = [name for name in sections if name.rsplit("/", 1)[-1] in ("frameblend", "*", "**")]
+    if not ours and len(sections) > 1:
+        raise UserError(f"{path} has no section for frameblend, only {', '.join(sections)}.")
+    values = {key: value for name in ours or sections for key, value in sections[name].items()}
+    values.pop("use_sim_time", None)
+    return values
+
+
+def _node_sections(tree: dict[str, Any], name: str) -> dict[str, dict[str, Any]]:
+    if isinstance(tree.get("ros__parameters"), dict):
+        return {name: tree["ros__parameters"]}
+    return {
+        node: values
+        for key, branch in tree.items()
+        if isinstance(branch, dict)
+        for node, values in _node_sections(branch, f"{name}/{str(key).strip('/')}").items()
+    }
+
+
+def _checked(spec: Field[Any], given: Any) -> Any:
+    kind, choices, limits = value_type(spec), spec.metadata["choices"], spec.metadata["limits"]
+    if spec.default is None and given in (None, AUTO):
+        return None
+    value = _convert(given, kind)
+    if value is None:
+        wanted = {bool: "true or false", int: "a whole number", float: "a number", str: "text"}
+        raise UserError(f"{spec.name} must be {wanted[kind]}, not {given!r}.")
+    if choices and value not in choices:
+        listed = ", ".join(map(str, choices))
+        raise UserError(f"{spec.name} must be one of {listed}, not {given!r}.")
+    if limits and not limits[0] <= value <= limits[1]:
+        raise UserError(f"{spec.name} must be from {limits[0]:g} to {limits[1]:.0f}, not {given}.")
+    return value
+
+
+def _convert(given: Any, kind: type) -> Any:
+    """Return `given` as a `kind`, or None if it is not one."""
+    if kind is str:
+        return str(given) if isinstance(given, str | Path) else None
+    if kind is bool:
+        return {"true": True, "false": False}.get(str(given).lower())
+    try:
+        number = float(str(given))
+    except ValueError:
+        return None
+    if not math.isfinite(number) or (kind is int and not number.is_integer()):
+        return None
+    return kind(number)
