@@ -1,0 +1,54 @@
+"""Prints an answer for a person, or as one line of JSON."""
+
+import json
+import math
+import re
+from datetime import timedelta
+
+from frameblend_ros.records import Answer, Evidence, Pose, Status
+
+_SHOWN_EVIDENCE = 3
+_CONTROL_CHARACTER = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
+
+
+def print_answer(answer: Answer, as_json: bool) -> None:
+    text = json.dumps(answer.to_json()) if as_json else printable("\n".join(_lines(answer)) + "\n")
+    print(text, flush=True)
+
+
+def printable(text: str) -> str:
+    """Spell out the characters that a terminal would obey."""
+    return _CONTROL_CHARACTER.sub(lambda match: ascii(match[0])[1:-1], text)
+
+
+def _lines(answer: Answer) -> list[str]:
+    lines = [f"Q: {answer.question}"]
+    if answer.status != Status.OK:
+        return [*lines, f"No answer ({answer.status.name}): {answer.message}"]
+    lines.append(f"A: {answer.text.strip()}")
+    if answer.message:
+        lines.append(f"   note     {answer.message}")
+    lines += [f"   seen     {_sighting(seen)}" for seen in answer.evidence[:_SHOWN_EVIDENCE]]
+    covered, latency = answer.coverage, answer.latency
+    gaps = ", ".join(f"{_clock(start)} to {_clock(end)}" for start, end in covered.gaps)
+    return [
+        *lines,
+        f"   covers   {_clock(covered.start)} to {_clock(covered.end)}"
+        + (f", except {gaps}" if gaps else "")
+        + f"; frames sampled: {answer.frames}",
+        f"   latency  first token {latency.ttft_ms:.0f} ms, total {latency.total_ms:.0f} ms",
+    ]
+
+
+def _sighting(seen: Evidence) -> str:
+    return f"at {_clock(seen.t)} ({seen.t:.1f} s), {_place(seen.pose) if seen.pose else 'no pose'}"
+
+
+def _place(pose: Pose) -> str:
+    yaw = math.atan2(2 * (pose.qw * pose.qz + pose.qx * pose.qy), 1 - 2 * (pose.qy**2 + pose.qz**2))
+    frame = f" in {pose.frame_id}" if pose.frame_id else ""
+    return f"from x={pose.x:.2f} y={pose.y:.2f} z={pose.z:.2f} yaw={math.degrees(yaw):.0f}°{frame}"
+
+
+def _clock(seconds: float) -> str:
+    return str(timedelta(seconds=int(seconds)))
