@@ -1,0 +1,8 @@
+# A frame that an answer rests on.
+
+float64 t                              # seconds since the mission's first frame
+builtin_interfaces/Time stamp          # the camera's own stamp
+float32 score                          # 0 to 1; ranks one answer's frames, and is no probability
+bool has_pose                          # false when no pose lay within pose_tolerance of the frame
+geometry_msgs/PoseStamped pose         # its stamp is zero, so that it stays valid as a goal
+sensor_msgs/CompressedImage thumbnail  # JPEG
