@@ -64,6 +64,7 @@ LAYOUTS = {
 _DEPTH = re.compile(r"16uc1|32fc1|64fc1|compresseddepth", re.IGNORECASE)
 _VIDEO_CODEC = re.compile(r"h\.?26[456]|x26[45]|hevc|avc|av1|vp[89]|theora|mpeg", re.IGNORECASE)
 _STILL_FORMATS = ("JPEG", "PNG", "TIFF", "WEBP", "BMP")
+_JPEG_END = b"\xff\xd9"
 
 
 def decode_image(message: Any) -> np.ndarray:
@@ -137,7 +138,10 @@ def _decompress(data: np.ndarray, label: str) -> np.ndarray:
     broken = BadImage(f"The compressed frame ({label!r}, {data.size} bytes) is broken.")
     try:
         # Pillow reads only the header here. OpenCV cannot tell a size without decoding.
-        check_size(*PIL.Image.open(io.BytesIO(data.data), formats=_STILL_FORMATS).size)
+        picture = PIL.Image.open(io.BytesIO(data.data), formats=_STILL_FORMATS)
+        check_size(*picture.size)
+        if picture.format == "JPEG" and data[-2:].tobytes() != _JPEG_END:
+            picture.load()  # fails if it is cut short, where OpenCV 4 would make up the rest
     except PIL.Image.DecompressionBombError as error:
         raise _too_large("too large") from error
     except (OSError, ValueError) as error:

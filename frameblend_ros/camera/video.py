@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import av
 import numpy as np
@@ -14,6 +15,8 @@ from frameblend_ros.camera.sampler import SECOND
 from frameblend_ros.camera.source import Recording, Shot
 from frameblend_ros.errors import UserError
 from frameblend_ros.settings import Settings
+
+_END_SLACK_SECONDS = 2
 
 
 class Video(Recording):
@@ -50,14 +53,26 @@ class Video(Recording):
             ) from error
 
     def _pictures(self, container: InputContainer) -> Iterator[av.VideoFrame]:
+        video, reached = container.streams.video[0], 0.0
         try:
-            for packet in container.demux(container.streams.video[0]):
-                try:
-                    yield from packet.decode()
-                except av.InvalidDataError:
-                    self.note_damage(f"{self.path} is damaged. Some frames cannot be decoded.")
+            # The duration is that of the longest stream, which may be the sound.
+            for packet in container.demux():
+                if packet.pts is not None and packet.time_base:
+                    end = (packet.pts + (packet.duration or 0)) * packet.time_base
+                    reached = max(reached, float(end))
+                if packet.stream is video:
+                    yield from self._decode(packet)
         except av.FFmpegError as error:
             self.note_damage(f"{self.path} is read only up to its damage: {error.strerror}.")
+        if 0 < reached < self.duration - _END_SLACK_SECONDS:
+            self.note_damage(f"{self.path} is cut short at {reached:.0f} of {self.duration:.0f} s.")
+
+    def _decode(self, packet: av.Packet) -> list[Any]:
+        try:
+            return packet.decode()
+        except av.InvalidDataError:
+            self.note_damage(f"{self.path} is damaged. Some frames cannot be decoded.")
+            return []
 
 
 def _upright(picture: av.VideoFrame) -> np.ndarray:

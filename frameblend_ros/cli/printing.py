@@ -3,12 +3,13 @@
 import json
 import math
 import re
+import sys
 from datetime import timedelta
 
 from frameblend_ros.records import Answer, Evidence, Pose, Status
 
 _SHOWN_EVIDENCE = 3
-_CONTROL_CHARACTER = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
+_CONTROL_CHARACTER = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
 def print_answer(answer: Answer, as_json: bool) -> None:
@@ -17,7 +18,9 @@ def print_answer(answer: Answer, as_json: bool) -> None:
 
 
 def printable(text: str) -> str:
-    """Spell out the characters that a terminal would obey."""
+    """Spell out the characters that a terminal would obey, or cannot show."""
+    encoding = sys.stdout.encoding or "utf-8"
+    text = text.encode(encoding, "backslashreplace").decode(encoding)
     return _CONTROL_CHARACTER.sub(lambda match: ascii(match[0])[1:-1], text)
 
 
@@ -47,7 +50,9 @@ def _sighting(seen: Evidence) -> str:
 def _place(pose: Pose) -> str:
     yaw = math.atan2(2 * (pose.qw * pose.qz + pose.qx * pose.qy), 1 - 2 * (pose.qy**2 + pose.qz**2))
     frame = f" in {pose.frame_id}" if pose.frame_id else ""
-    return f"from x={pose.x:.2f} y={pose.y:.2f} z={pose.z:.2f} yaw={math.degrees(yaw):.0f}°{frame}"
+    return (
+        f"from x={pose.x:.2f} y={pose.y:.2f} z={pose.z:.2f} yaw={math.degrees(yaw):.0f} deg{frame}"
+    )
 
 
 def _clock(seconds: float) -> str:
