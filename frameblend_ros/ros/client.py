@@ -1,0 +1,152 @@
+"""A small blocking client for a running node."""
+
+from collections.abc import Callable
+from typing import Any
+
+from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
+from rclpy.action import ActionClient
+from rclpy.task import Future
+from std_srvs.srv import Trigger
+
+from frameblend_ros.action import Ask
+from frameblend_ros.errors import UserError
+from frameblend_ros.records import Answer, Question, Status
+from frameblend_ros.ros import qos
+from frameblend_ros.ros.conversions import answer_from_msg, question_to_msg
+from frameblend_ros.ros.names import full_name
+from frameblend_ros.ros.session import Session
+from frameblend_ros.srv import Query
+
+
+class Client:
+    """Use it as a context manager, from one thread at a time.
+
+    A call raises UserError if the node is not found within `patience` seconds, goes away, or
+    does not reply within `timeout`. A question that the node refuses comes back as a status.
+    """
+
+    def __init__(
+        self, node_name: str = "frameblend", patience: float = 10.0, timeout: float = 300.0
+    ) -> None:
+        self._session = Session("client")
+        self._patience, self._timeout = patience, timeout
+        node = self._session.node
+        self.node_name = name = full_name(node, node_name)
+        self._query = node.create_client(Query, f"{name}/query")
+        self._reset = node.create_client(Trigger, f"{name}/reset")
+        self._ask = ActionClient(node, Ask, f"{name}/ask", feedback_sub_qos_profile=qos.FEEDBACK)
+
+    def query(self, question: Question | str) -> Answer:
+        """Ask through the service."""
+        question = Question(question) if isinstance(question, str) else question
+        if fault := question.fault():
+            return Answer(question.text, status=Status.BAD_REQUEST, message=fault)
+        response = self._call(self._query, question_to_msg(question, Query.Request))
+        return answer_from_msg(response.answer)
+
+    def ask(
+        self,
+        question: Question | str,
+        on_text: Callable[[str], None] = lambda delta: None,
+        cancelled: Callable[[], bool] = lambda: False,
+    ) -> Answer:
+        """Ask through the action. `cancelled` is polled, and Ctrl-C cancels too."""
+        question = Question(question) if isinstance(question, str) else question
+        if question.fault():
+            return self.query(question)
+        deltas: list[str] = []
+
+        def on_feedback(message: Any) -> None:
+            if not finished:
+                deltas.append(message.feedback.delta)
+                on_text(deltas[-1])
+
+        finished = False
+        self._find(self._ask.server_is_ready)
+        try:
+            sent = self._ask.send_goal_async(question_to_msg(question, Ask.Goal), on_feedback)
+            answer = self._finish(self._result(sent, self._ask.server_is_ready), cancelled)
+        finally:
+            finished = True
+        # The result may overtake the last feedback.
+        streamed = "".join(deltas)
+        if answer.text.startswith(streamed) and answer.text != streamed:
+            on_text(answer.text.removeprefix(streamed))
+        return answer
+
+    def reset(self) -> None:
+        """Start a new mission."""
+        response = self._call(self._reset, Trigger.Request())
+        if not response.success:
+            raise UserError(f"{self.node_name} did not reset. {response.message}")
+
+    def health(self) -> dict[str, DiagnosticStatus]:
+        """Wait for the node's next diagnostics. The keys are camera, pose, memory and queries."""
+        parts: dict[str, DiagnosticStatus] = {}
+
+        def keep(report: DiagnosticArray) -> None:
+            ours = (status for status in report.status if status.hardware_id == self.node_name)
+            parts.update({status.name.rpartition(": ")[2]: status for status in ours})
+
+        node = self._session.node
+        subscription = node.create_subscription(DiagnosticArray, "/diagnostics", keep, 10)
+        try:
+            self._find(lambda: bool(parts))
+        finally:
+            node.destroy_subscription(subscription)
+        return parts
+
+    def wait_until_caught_up(self) -> None:
+        """Wait until no sampled frame is queued. A question itself waits only a few seconds."""
+        while any(
+            entry.key == "frames_waiting" and entry.value != "0"
+            for entry in self.health()["memory"].values
+        ):
+            pass
+
+    def close(self) -> None:
+        self._ask.destroy()
+        self._session.close()
+
+    def __enter__(self) -> "Client":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _call(self, service: Any, request: Any) -> Any:
+        self._find(service.service_is_ready)
+        return self._result(service.call_async(request), service.service_is_ready)
+
+    def _finish(self, goal: Any, cancelled: Callable[[], bool]) -> Answer:
+        result, present = goal.get_result_async(), self._ask.server_is_ready
+        try:
+            self._wait(lambda: result.done() or cancelled(), present)
+        finally:
+            if not result.done():
+                self._session.spin_until(goal.cancel_goal_async().done, 1.0)
+        return answer_from_msg(self._result(result, present).result.answer)
+
+    def _result(self, future: Future, present: Callable[[], bool]) -> Any:
+        self._wait(future.done, present)
+        return future.result()
+
+    def _wait(self, done: Callable[[], bool], present: Callable[[], bool]) -> None:
+        if not self._session.spin_until(lambda: done() or not present(), self._timeout):
+            raise UserError(f"{self.node_name} did not reply within {self._timeout:g} s.")
+        # A node's last replies may arrive just after the news that it has left.
+        if not self._session.spin_until(done, 0.5):
+            raise UserError(f"{self.node_name} went away before it replied.")
+
+    def _find(self, found: Callable[[], bool]) -> None:
+        if self._session.spin_until(found, self._patience):
+            return
+        others = [
+            name.removesuffix("/query")
+            for name, types in self._session.node.get_service_names_and_types()
+            if "frameblend_ros/srv/Query" in types and name != f"{self.node_name}/query"
+        ]
+        hint = "Is it running, on this ROS_DOMAIN_ID?"
+        if others:
+            hint = f"Did you mean {' or '.join(sorted(others))}?"
+        raise UserError(f"Found no node {self.node_name} within {self._patience:g} s. {hint}")

@@ -1,0 +1,68 @@
+"""Shows the latest answer's evidence in RViz: one labelled picture, and a marker per pose."""
+
+import io
+from array import array
+from collections.abc import Iterator, Sequence
+
+import PIL.Image
+from geometry_msgs.msg import Vector3
+from PIL import ImageDraw, ImageFont, ImageOps
+from rclpy.node import Node
+from rclpy.qos import DurabilityPolicy, QoSProfile
+from sensor_msgs.msg import Image
+from std_msgs.msg import ColorRGBA, Header
+from visualization_msgs.msg import Marker, MarkerArray
+
+from frameblend_ros.records import Evidence, Pose
+from frameblend_ros.ros.conversions import pose_to_msg
+
+_SHOWN, _COLUMNS = 6, 3
+_TILE_WIDTH, _TILE_HEIGHT, _LABEL_HEIGHT = 320, 240, 26  # pixels
+_LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+
+
+class EvidenceView:
+    def __init__(self, node: Node) -> None:
+        self._image = node.create_publisher(Image, "~/evidence/image", _LATCHED)
+        self._markers = node.create_publisher(MarkerArray, "~/evidence/markers", _LATCHED)
+
+    def show(self, evidence: Sequence[Evidence], header: Header) -> None:
+        """With no evidence, this clears the view."""
+        sheet = _contact_sheet(evidence[:_SHOWN])
+        image = Image(header=header, encoding="rgb8", data=array("B", sheet.tobytes()))
+        image.width, image.height, image.step = sheet.width, sheet.height, 3 * sheet.width
+        self._image.publish(image)
+        markers = [Marker(action=Marker.DELETEALL)]
+        for rank, seen in enumerate(evidence[:_SHOWN], 1):
+            if seen.pose:
+                markers += _markers(rank, seen.t, seen.pose)
+        self._markers.publish(MarkerArray(markers=markers))
+
+
+def _contact_sheet(evidence: Sequence[Evidence]) -> PIL.Image.Image:
+    tiles, cell_height = max(1, len(evidence)), _TILE_HEIGHT + _LABEL_HEIGHT
+    columns, rows = min(tiles, _COLUMNS), -(-tiles // _COLUMNS)
+    sheet = PIL.Image.new("RGB", (columns * _TILE_WIDTH, rows * cell_height))
+    pen, font = ImageDraw.Draw(sheet), ImageFont.load_default(16)
+    for index, seen in enumerate(evidence):
+        left, top = index % _COLUMNS * _TILE_WIDTH, index // _COLUMNS * cell_height
+        picture = PIL.Image.open(io.BytesIO(seen.thumbnail))
+        sheet.paste(ImageOps.pad(picture, (_TILE_WIDTH, _TILE_HEIGHT)), (left, top))
+        place = f"x={seen.pose.x:.1f} y={seen.pose.y:.1f}" if seen.pose else "no pose"
+        label = f"#{index + 1}   {seen.t:.1f} s   {place}"
+        pen.text((left + 6, top + _TILE_HEIGHT + 3), label, "white", font)
+    return sheet
+
+
+def _markers(rank: int, t: float, pose: Pose) -> Iterator[Marker]:
+    colour = ColorRGBA(r=1.0, g=0.6, b=0.0, a=1.0 if rank == 1 else 0.5)
+    arrow = Marker(ns="pose", type=Marker.ARROW, scale=Vector3(x=0.6, y=0.1, z=0.1))
+    label = Marker(
+        ns="label", type=Marker.TEXT_VIEW_FACING, scale=Vector3(z=0.3), text=f"#{rank} {t:.1f}s"
+    )
+    for marker, lift in ((arrow, 0.0), (label, 0.4)):
+        stamped = pose_to_msg(pose)
+        stamped.pose.position.z += lift
+        marker.id, marker.color = rank, colour
+        marker.header, marker.pose = stamped.header, stamped.pose
+        yield marker

@@ -1,0 +1,83 @@
+"""`frameblend_node`. Exits 0 when told to stop, 2 if it refuses to start, and 1 after a crash."""
+
+import logging
+import os
+import signal
+import sys
+from time import monotonic
+from typing import TYPE_CHECKING
+
+import rclpy
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.impl.implementation_singleton import rclpy_implementation
+from rclpy.signals import SignalHandlerOptions
+
+from frameblend_ros.errors import UserError
+
+if TYPE_CHECKING:
+    from frameblend_ros.ros.node import FrameBlendNode
+
+log = logging.getLogger(__name__)
+STOPPED, CRASHED, REFUSED = 0, 1, 2
+_CLOSE_SECONDS = 1.2
+_LAST_REPLY_SECONDS = 0.15
+
+
+def main() -> int:
+    # Ours, not rclpy's: its handlers end the context before waiting clients get their replies.
+    signals: list[int] = []
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda received, _: signals.append(received))
+    try:
+        rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+        from frameblend_ros.ros.node import FrameBlendNode  # may lack a pip package
+
+        node = FrameBlendNode()
+    except (UserError, ModuleNotFoundError, rclpy_implementation.RCLError) as error:
+        return _refuse(error)
+    executor = SingleThreadedExecutor()
+    executor.add_node(node)
+    while not signals and not (node.worker and node.worker.error):
+        _spin_once(executor)
+    code = STOPPED if signals else _report_failure(node)
+    _close(node, executor)
+    # Python's own exit would wait on, or crash under, a thread that is still inside torch.
+    os._exit(code)
+
+
+def _spin_once(executor: SingleThreadedExecutor, timeout: float | None = None) -> None:
+    try:
+        executor.spin_once(timeout)
+    except rclpy_implementation.RCLError as error:
+        # rclpy raises this for a lifecycle transition that the state does not allow.
+        log.error("A request failed: %s", error)
+
+
+def _report_failure(node: "FrameBlendNode") -> int:
+    node.report()
+    worker = node.worker
+    if worker and not worker.loaded and isinstance(worker.error, UserError | ModuleNotFoundError):
+        return _refuse(worker.error)
+    return CRASHED
+
+
+def _refuse(error: BaseException) -> int:
+    advice = ""
+    if isinstance(error, ModuleNotFoundError):
+        advice = (
+            f" for {sys.executable}. Activate the venv that has torch, "
+            "or install requirements/runtime.txt with that interpreter's pip."
+        )
+    log.error("Cannot start: %s%s", error, advice)
+    return REFUSED
+
+
+def _close(node: "FrameBlendNode", executor: SingleThreadedExecutor) -> None:
+    node.unload()
+    node.wait_until_unloaded(_CLOSE_SECONDS)
+    deadline = monotonic() + _LAST_REPLY_SECONDS
+    while monotonic() < deadline:
+        _spin_once(executor, 0.01)
+    # Leaving the graph now spares the peers a timeout.
+    node.destroy_node()
+    rclpy.shutdown()

@@ -1,0 +1,196 @@
+"""The one thread that builds and owns the engine. Other threads queue work for it."""
+
+import logging
+import threading
+from collections import deque
+from collections.abc import Callable
+from concurrent.futures import Future
+from dataclasses import dataclass, field, replace
+from time import monotonic
+from typing import TYPE_CHECKING
+
+from frameblend_ros.errors import UserError
+from frameblend_ros.records import Answer, Frame, MissionStats, Question, Status
+from frameblend_ros.settings import Settings
+
+if TYPE_CHECKING:
+    from frameblend_ros.engine import Engine
+
+log = logging.getLogger(__name__)
+CATCH_UP_SECONDS = 4.0  # how long a question waits for earlier frames
+
+
+@dataclass(eq=False)
+class Request:
+    question: Question | None  # None asks for a reset
+    on_text: Callable[[str], None] | None = None
+    queued: float = field(default_factory=monotonic)
+    reply: Future[Answer] = field(default_factory=Future)
+    cancelled: bool = False
+
+    def refuse(self, status: Status, message: str) -> None:
+        text = self.question.text if self.question else ""
+        self.reply.set_result(Answer(text, status=status, message=message))
+
+
+class Backlog:
+    """The waiting frames and requests, and the order in which they are served."""
+
+    def __init__(self, frame_limit: int) -> None:
+        self.frames: deque[tuple[float, Frame]] = deque(maxlen=frame_limit)  # with times queued
+        self.requests: deque[Request] = deque()
+        self.frames_dropped = 0
+        self.last_reply = 0.0
+
+    def add_frame(self, frame: Frame, now: float) -> None:
+        """A full queue loses its oldest frame, so that the view of the present stays fresh."""
+        self.frames_dropped += len(self.frames) == self.frames.maxlen
+        self.frames.append((now, frame))
+
+    def pop(self, now: float) -> Frame | Request:
+        if self.frames and (not self.requests or self._frame_goes_first(now)):
+            return self.frames.popleft()[1]
+        return self.requests.popleft()
+
+    def _frame_goes_first(self, now: float) -> bool:
+        queued, request = self.frames[0][0], self.requests[0]
+        if any(ahead.question is None and ahead.queued < queued for ahead in self.requests):
+            return False  # the frame belongs to the next mission
+        # Frames that came during one answer go before the next, so questions cannot starve them.
+        turn = max(request.queued, self.last_reply)
+        return request.question is None or (queued <= turn and now < turn + CATCH_UP_SECONDS)
+
+
+class Worker:
+    """Starts loading at once. Any thread may call it, and every request gets exactly one reply.
+
+    `on_text` and the replies' callbacks may run on the worker's thread, so keep them short.
+    """
+
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings  # once ready, with every auto resolved
+        self.stats = MissionStats()  # a snapshot, renewed after each job
+        self.backlog = Backlog(settings.frame_queue)  # for reading counts only
+        self.error: BaseException | None = None  # what stopped the worker, if not `close`
+        self.loaded = False
+        self._closing = False
+        self._running: Request | None = None
+        self._changed = threading.Condition()
+        self._thread = threading.Thread(target=self._run, name="frameblend", daemon=True)
+        self._thread.start()
+
+    @property
+    def ready(self) -> bool:
+        return self.loaded and not self._closing
+
+    def observe(self, frame: Frame) -> None:
+        with self._changed:
+            self.backlog.add_frame(frame, monotonic())
+            self._changed.notify()
+
+    def ask(
+        self, question: Question, on_text: Callable[[str], None] | None = None
+    ) -> Future[Answer]:
+        return self._submit(Request(question, on_text))
+
+    def reset(self) -> Future[Answer]:
+        """Start a new mission after the work that is queued. The reply holds only a status."""
+        return self._submit(Request(None))
+
+    def cancel(self, reply: Future[Answer]) -> None:
+        """A waiting question is refused at once; a running one stops at its next token."""
+        with self._changed:
+            if self._running and self._running.reply is reply:
+                self._running.cancelled = True
+            waiting = next((r for r in self.backlog.requests if r.reply is reply), None)
+            if waiting is None:
+                return
+            self.backlog.requests.remove(waiting)
+        waiting.refuse(Status.CANCELLED, "The question was cancelled.")
+
+    def close(self, timeout: float | None = None) -> bool:
+        """Cancel all requests and close the engine. Return whether that ended in time."""
+        self._stop(Status.CANCELLED, "The engine is shutting down.")
+        self._thread.join(timeout)
+        return not self._thread.is_alive()
+
+    def _submit(self, request: Request) -> Future[Answer]:
+        request.reply.set_running_or_notify_cancel()  # only `cancel` may end it early
+        with self._changed:
+            if refusal := self._refusal(request.question):
+                request.refuse(*refusal)
+            else:
+                self.backlog.requests.append(request)
+                self._changed.notify()
+        return request.reply
+
+    def _refusal(self, question: Question | None) -> tuple[Status, str] | None:
+        if question and (fault := question.fault()):
+            return Status.BAD_REQUEST, fault
+        if self.error:
+            return Status.FAILED, describe_failure(self.error)
+        if self._closing:
+            return Status.NOT_READY, "The model has been unloaded."
+        if not self.loaded:
+            return Status.NOT_READY, "The model is still loading."
+        if (limit := self.settings.question_queue) <= len(self.backlog.requests):
+            return Status.BUSY, f"The queue is full: question_queue is {limit}. Ask again later."
+        return None
+
+    def _stop(self, status: Status, message: str) -> None:
+        with self._changed:
+            self._closing = True
+            waiting = list(self.backlog.requests)
+            self.backlog.requests.clear()
+            self._changed.notify()
+        for request in waiting:
+            request.refuse(status, message)
+
+    def _run(self) -> None:
+        try:
+            from frameblend_ros.engine import Engine  # loads torch, which takes seconds
+
+            with Engine(self.settings) as engine:
+                self.settings, self.stats, self.loaded = engine.settings, engine.stats(), True
+                while job := self._next_job():
+                    self._do(job, engine)
+        except BaseException as error:
+            self.error = error
+            if self.loaded or not isinstance(error, UserError | ModuleNotFoundError):
+                log.exception("%s", describe_failure(error))
+            if self._running:
+                self._running.refuse(Status.FAILED, describe_failure(error))
+            self._stop(Status.FAILED, describe_failure(error))
+
+    def _next_job(self) -> Frame | Request | None:
+        backlog = self.backlog
+        with self._changed:
+            self._changed.wait_for(lambda: self._closing or backlog.frames or backlog.requests)
+            job = None if self._closing else backlog.pop(monotonic())
+            self._running = job if isinstance(job, Request) else None
+            return job
+
+    def _do(self, job: Frame | Request, engine: "Engine") -> None:
+        if isinstance(job, Frame):
+            engine.observe(job)
+            self.stats = engine.stats()
+            return
+        answer = self._serve(job, engine)
+        self.stats = engine.stats()
+        with self._changed:
+            self._running, self.backlog.last_reply = None, monotonic()
+        job.reply.set_result(answer)
+
+    def _serve(self, request: Request, engine: "Engine") -> Answer:
+        if request.question is None:
+            engine.reset()
+            return Answer("")
+        queue_ms = (monotonic() - request.queued) * 1000
+        answer = engine.ask(
+            request.question, request.on_text, lambda: request.cancelled or self._closing
+        )
+        return replace(answer, latency=replace(answer.latency, queue_ms=queue_ms))
+
+
+def describe_failure(error: BaseException) -> str:
+    return f"The worker has stopped: {error if isinstance(error, UserError) else repr(error)}"

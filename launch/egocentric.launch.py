@@ -1,0 +1,71 @@
+"""Starts the node. Each setting is an argument, such as image_topic:=/camera/image_raw."""
+
+from dataclasses import fields
+from pathlib import Path
+
+from launch.actions import DeclareLaunchArgument, EmitEvent, OpaqueFunction
+from launch.events import matches_action
+from launch.events.process import ProcessExited, ShutdownProcess
+from launch.logging import launch_config
+from launch_ros.actions import Node
+
+from frameblend_ros.ros.launching import NEW_MISSION_VARIABLE, new_mission_dir, write_overrides
+from frameblend_ros.settings import Settings
+from launch import LaunchContext, LaunchDescription
+
+CONFIG = Path(__file__).parent.parent / "config"
+SETTINGS = {spec.name: spec.metadata["description"] for spec in fields(Settings)}
+FINAL_EXIT_CODES = (0, 2)  # told to stop; refused to start
+
+
+def generate_launch_description() -> LaunchDescription:
+    arguments = {
+        "config": "Parameter files, with commas between: paths, or names in the package's config",
+        "namespace": "The node's namespace",
+        "use_sim_time": "true to stamp messages from /clock",
+        **SETTINGS,
+    }
+    declared = [
+        DeclareLaunchArgument(name, default_value="", description=description)
+        for name, description in arguments.items()
+    ]
+    return LaunchDescription([*declared, OpaqueFunction(function=start_node)])
+
+
+def start_node(context: LaunchContext) -> list[Node]:
+    given = {name: value for name, value in context.launch_configurations.items() if value}
+    overrides = {name: given[name] for name in SETTINGS if name in given}
+    if "use_sim_time" in given:
+        overrides["use_sim_time"] = given["use_sim_time"].lower() == "true"
+    files = [find_config(name) for name in given.get("config", "egocentric").split(",")]
+    if overrides:
+        files.append(write_overrides(overrides, Path(launch_config.log_dir)))
+    node = Node(
+        package="frameblend_ros",
+        executable="frameblend_node",
+        name="frameblend",
+        namespace=given.get("namespace"),
+        parameters=files,
+        additional_env={NEW_MISSION_VARIABLE: new_mission_dir()},
+        output="screen",
+        respawn=True,
+        respawn_delay=2.0,
+        on_exit=respawn_only_after_a_crash,
+    )
+    return [node]
+
+
+def find_config(name: str) -> Path:
+    # launch_ros would only warn of a missing file, and start with the defaults.
+    for path in (Path(name).expanduser(), CONFIG / name, CONFIG / f"{name}.yaml"):
+        if path.is_file():
+            return path.absolute()
+    shipped = ", ".join(sorted(path.stem for path in CONFIG.glob("*.yaml")))
+    raise RuntimeError(f"There is no config file {name}. The package has: {shipped}.")
+
+
+def respawn_only_after_a_crash(event: ProcessExited, context: LaunchContext) -> list[EmitEvent]:
+    """Calls off this node's respawn, and leaves the rest of a robot's launch running."""
+    if event.returncode not in FINAL_EXIT_CODES:
+        return []
+    return [EmitEvent(event=ShutdownProcess(process_matcher=matches_action(event.action)))]

@@ -1,0 +1,61 @@
+"""Plays a recording into the node on simulated time. The node stays up for questions afterwards."""
+
+from pathlib import Path
+
+from launch.actions import (
+    DeclareLaunchArgument,
+    ExecuteProcess,
+    IncludeLaunchDescription,
+    OpaqueFunction,
+    Shutdown,
+)
+from launch.events.process import ProcessExited
+from launch.launch_description_sources import PythonLaunchDescriptionSource
+from launch_ros.substitutions import ExecutableInPackage
+
+from launch import LaunchContext, LaunchDescription
+
+IMAGE_TOPIC, POSE_TOPIC = "/frameblend_replay/image", "/frameblend_replay/pose"
+
+
+def generate_launch_description() -> LaunchDescription:
+    return LaunchDescription(
+        [
+            DeclareLaunchArgument("bag", description="A bag or a video file"),
+            DeclareLaunchArgument("rate", default_value="1.0", description="1 is real time"),
+            DeclareLaunchArgument("image_topic", default_value="", description="The bag's camera"),
+            DeclareLaunchArgument("pose_topic", default_value="", description="The bag's poses"),
+            OpaqueFunction(function=start_player),
+            IncludeLaunchDescription(
+                PythonLaunchDescriptionSource(
+                    str(Path(__file__).with_name("egocentric.launch.py"))
+                ),
+                launch_arguments=[
+                    ("image_topic", IMAGE_TOPIC),
+                    ("pose_topic", POSE_TOPIC),
+                    ("use_sim_time", "true"),
+                ],
+            ),
+        ]
+    )
+
+
+def start_player(context: LaunchContext) -> list[ExecuteProcess]:
+    given = context.launch_configurations
+    command = [
+        ExecutableInPackage("frameblend", "frameblend_ros"),
+        "play",
+        str(Path(given["bag"]).expanduser().absolute()),
+        "--clock",
+        f"--rate={given['rate']}",
+        f"--image-topic={given['image_topic']}",
+        f"--pose-topic={given['pose_topic']}",
+        f"--topic={IMAGE_TOPIC}",
+        f"--poses-to={POSE_TOPIC}",
+    ]
+    return [ExecuteProcess(cmd=command, name="play", output="screen", on_exit=stop_on_failure)]
+
+
+def stop_on_failure(event: ProcessExited, context: LaunchContext) -> list[Shutdown]:
+    failed = event.returncode and not context.is_shutdown
+    return [Shutdown(reason="the recording could not be played")] if failed else []
