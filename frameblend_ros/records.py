@@ -1,6 +1,7 @@
 """What goes into the engine and what comes out. Importing this loads neither torch nor ROS."""
 
 import math
+import re
 from dataclasses import asdict, dataclass, field
 from enum import IntEnum
 from typing import Any, Literal
@@ -35,6 +36,15 @@ class Frame:
     stamp_ns: int = 0  # the camera's own stamp, handed back in evidence
     pose: Pose | None = None
 
+    def fault(self) -> str:
+        """Say why this frame cannot be observed, or return an empty string."""
+        shape, kind = self.rgb.shape, self.rgb.dtype
+        if len(shape) != 3 or shape[2] != 3 or kind != np.uint8 or not self.rgb.size:
+            return f"A frame must be [height, width, 3] uint8, not {list(shape)} {kind}."
+        if shape[0] * shape[1] > MAX_FRAME_PIXELS:
+            return f"The frame is {shape[1]}x{shape[0]}; the limit is {MAX_FRAME_PIXELS} pixels."
+        return "" if math.isfinite(self.t) else f"A frame's time must be finite, not {self.t}."
+
 
 @dataclass(frozen=True)
 class Question:
@@ -56,6 +66,8 @@ class Question:
         length = max(len(self.text), len(self.prompt) + len(self.answer_start))
         if length > MAX_QUESTION_CHARACTERS:
             return f"The question has {length} characters; the limit is {MAX_QUESTION_CHARACTERS}."
+        if re.search("[\ud800-\udfff]", self.text + self.prompt + self.answer_start):
+            return "The question is not valid UTF-8."
         if not (math.isfinite(self.since) and math.isfinite(self.until)):
             return "since and until must be finite numbers of seconds."
         if self.since * self.until > 0 and self.since > self.until:

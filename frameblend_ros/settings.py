@@ -49,7 +49,7 @@ class Settings:
         1.0, "Most seconds between a frame and its pose", limits=(0, 3600), live=True
     )
 
-    memory: str = setting("rekv", "rekv, livevlm or hermes")
+    memory: str = setting("rekv", "rekv, livevlm or hermes. A saved mission keeps its own")
     prefill_window: int | None = setting(
         None,
         "Tokens that a frame attends to. 0: the memory's own cache (livevlm and hermes)",
@@ -103,6 +103,10 @@ class Settings:
     def __post_init__(self) -> None:
         for spec in fields(self):
             object.__setattr__(self, spec.name, _checked(spec, getattr(self, spec.name)))
+
+    @property
+    def host_budget_bytes(self) -> int:
+        return int((self.host_budget_gib or 0) * 2**30)
 
     def updated(self, values: Mapping[str, Any]) -> "Settings":
         """Return a copy with these values, which may be text as a user typed it."""

@@ -1,0 +1,105 @@
+"""One question, start to end: retrieve, vote, recompute, decode."""
+
+import time
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+from torch import Tensor
+
+from frameblend_ros.blend.blend import blend
+from frameblend_ros.blend.qts import tally
+from frameblend_ros.memory.mission import Mission
+from frameblend_ros.memory.recall import Recall
+from frameblend_ros.models.generation import generate
+from frameblend_ros.records import Answer, Question, Status
+
+
+class Refusal(Exception):
+    """Ends a question with a status other than OK."""
+
+    def __init__(self, status: Status, message: str) -> None:
+        self.status, self.message = status, message
+
+
+class Answering:
+    """`answer` holds what is known so far, so that an interrupted question can report it."""
+
+    def __init__(self, mission: Mission, question: Question) -> None:
+        self.mission, self.question, self.settings = mission, question, mission.settings
+        self.backbone, self.context = mission.backbone, mission.memory.context
+        self.answer = Answer(question.text, frames=len(mission.timeline.sightings))
+        self.started = time.perf_counter()
+
+    def run(self, on_text: Callable[[str], None], cancelled: Callable[[], bool]) -> None:
+        def poll() -> None:
+            if cancelled():
+                raise Refusal(Status.CANCELLED, "The question was cancelled.")
+
+        self.context.poll = poll
+        try:
+            prompt = self._prompt()
+            poll()
+            with self.mission.up_to_date():
+                self._recall(prompt, on_text)
+        finally:
+            self.context.poll = lambda: None
+            self.backbone.runtime.wait()
+            self._clock(total_ms=self._elapsed_ms())
+
+    def _prompt(self) -> Tensor:
+        question = self.question
+        if fault := question.fault():
+            raise Refusal(Status.BAD_REQUEST, fault)
+        prompt = self.backbone.prompt(question.prompt or question.text, question.answer_start)
+        self.max_tokens = question.max_tokens or self.settings.max_tokens
+        tokens = max(len(prompt), len(self.backbone.text_ids(question.text)))
+        if tokens + self.max_tokens > self.context.text_tokens:
+            raise Refusal(
+                Status.BAD_REQUEST,
+                f"The question takes {tokens} tokens and its answer up to {self.max_tokens}, but "
+                f"there is room for {self.context.text_tokens}. Shorten one of them.",
+            )
+        if not self.answer.frames:
+            raise Refusal(Status.NO_FRAMES, "No frame has been seen yet.")
+        return prompt
+
+    def _recall(self, prompt: Tensor, on_text: Callable[[str], None]) -> None:
+        memory, recall = self.mission.memory, Recall(self.mission, self.question)
+        retrieval = memory.retrieve(recall.search()) if len(recall.pictures) else None
+        if not retrieval or not any(len(ballot.ids) for ballot in retrieval.ballots):
+            raise Refusal(
+                Status.NO_FRAMES,
+                "No frame is remembered between since and until. The mission runs from 0 to "
+                f"{self.mission.timeline.now:.1f} s.",
+            )
+        ranked, votes = tally(retrieval.ballots)
+        retrieve_ms = self._elapsed_ms()
+
+        rule, budget = self.settings.recompute, self.settings.recompute_budget or 0
+        if self.question.baseline:
+            rule, budget = "qts", len(ranked) * retrieval.grain
+        blend(memory, retrieval, ranked, rule, budget)
+        # A GPU is still recomputing, so this costs no time there.
+        evidence = recall.evidence(ranked * retrieval.grain // memory.block_tokens, votes)
+        self.answer = replace(self.answer, evidence=evidence, coverage=recall.coverage())
+        self.backbone.runtime.wait()
+        self._clock(retrieve_ms=retrieve_ms, recompute_ms=self._elapsed_ms() - retrieve_ms)
+        self._decode(prompt, on_text)
+
+    def _decode(self, prompt: Tensor, on_text: Callable[[str], None]) -> None:
+        penalty = self.settings.repetition_penalty
+        deltas = generate(self.backbone, self.context, prompt, self.max_tokens, penalty)
+        for tokens, delta in enumerate(deltas, 1):
+            self._clock(tokens=tokens, ttft_ms=self.answer.latency.ttft_ms or self._elapsed_ms())
+            if delta:
+                self.answer = replace(self.answer, text=self.answer.text + delta)
+                on_text(delta)
+            self.context.poll()
+        self._clock(ttft_ms=self.answer.latency.ttft_ms or self._elapsed_ms())
+
+    def _clock(self, **figures: Any) -> None:
+        self.answer = replace(self.answer, latency=replace(self.answer.latency, **figures))
+
+    def _elapsed_ms(self) -> float:
+        return (time.perf_counter() - self.started) * 1000

@@ -1,0 +1,21 @@
+"""Turns a retrieval into the context that the answer sees."""
+
+import torch
+from torch import Tensor
+
+from frameblend_ros.blend import qts
+from frameblend_ros.blend.cacheblend import recompute_deviating
+from frameblend_ros.blend.joint import recompute_jointly
+from frameblend_ros.memory.base import Memory, Retrieval
+
+
+def blend(memory: Memory, retrieval: Retrieval, ranked: Tensor, rule: str, budget: int) -> None:
+    """Recompute at most `budget` tokens. Under every rule, those with no KVs come first."""
+    grain = retrieval.grain
+    chosen = qts.select(ranked, budget // grain, retrieval.cold, cold_only=rule != "qts")
+    memory.load(retrieval, chosen)
+    targets = (chosen[:, None] * grain + torch.arange(grain)).flatten()
+    if len(targets):
+        recompute_jointly(memory, targets)
+    if rule == "cacheblend":
+        recompute_deviating(memory, memory.settings.cacheblend_ratio, budget - len(targets))

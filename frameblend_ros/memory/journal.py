@@ -1,0 +1,233 @@
+"""A mission on disk: one SQLite file, written off the caller's thread."""
+
+import fcntl
+import itertools
+import json
+import logging
+import os
+import shutil
+import sqlite3
+import threading
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import astuple
+from pathlib import Path
+from typing import NamedTuple
+
+import safetensors.torch
+from torch import Tensor
+
+from frameblend_ros.errors import UserError
+from frameblend_ros.records import Pose
+
+log = logging.getLogger(__name__)
+
+FORMAT_VERSION = 1
+DATABASE, SNAPSHOT = "mission.db", "snapshot.safetensors"
+RESERVED_BYTES = 2**30  # of the disk, left for the rest of the robot
+MAX_WAITING_WRITES = 32
+SCHEMA = f"""
+    PRAGMA journal_mode = WAL;
+    BEGIN;
+    CREATE TABLE identity (name TEXT PRIMARY KEY, value TEXT NOT NULL);
+    CREATE TABLE sightings (t REAL NOT NULL, stamp_ns INTEGER, pose TEXT, picture INTEGER);
+    CREATE TABLE items (kind TEXT, id INTEGER, data BLOB NOT NULL, PRIMARY KEY (kind, id));
+    PRAGMA user_version = {FORMAT_VERSION};
+"""
+
+Item = bytes | Tensor
+Items = dict[tuple[str, int], Item]  # by kind and id
+
+
+class Sighting(NamedTuple):
+    """One sampled frame. Those that show no change share a picture."""
+
+    t: float
+    stamp_ns: int
+    pose: Pose | None
+    picture: int
+
+
+def to_bytes(item: Item) -> bytes:
+    return item if isinstance(item, bytes) else safetensors.torch.save({"value": item})
+
+
+def require_room(folder: Path, size: int) -> None:
+    if (free := shutil.disk_usage(folder).free) - size < RESERVED_BYTES:
+        raise OSError(f"its disk is nearly full ({free / 2**30:.1f} GiB free)")
+
+
+class Journal:
+    def __init__(self, folder: Path, read_only: bool) -> None:
+        self.folder, self.read_only = folder, read_only
+        self.fault = ""  # once set, nothing more is written
+        self.resumed = False
+        self.unwritten: Items = {}
+        self.writer = ThreadPoolExecutor(1, "journal")
+        self.places = threading.Semaphore(MAX_WAITING_WRITES)
+        self.connections: list[sqlite3.Connection] = []
+        self.lock: int | None = None
+        try:
+            if not read_only:
+                self._lock()
+            self.identity = self._connect()
+        except (OSError, sqlite3.Error, UserError) as error:
+            self.close()
+            raise UserError(f"Cannot open the mission in {folder}: {error}") from error
+
+    def begin(self, identity: dict[str, str]) -> None:
+        """Record which models made a new mission. An old one keeps its own record."""
+
+        def create() -> None:
+            with self.writing:
+                self.writing.executescript(SCHEMA)
+                self.writing.executemany("INSERT INTO identity VALUES (?, ?)", identity.items())
+
+        self.resumed = bool(self.identity)
+        if not self.resumed:
+            self._submit(create, 0)
+
+    def add(self, sighting: Sighting, items: Items) -> None:
+        """Write one frame as one transaction. The tensors must not change afterwards."""
+
+        def insert() -> None:
+            pose = sighting.pose and json.dumps(astuple(sighting.pose))
+            row = (sighting.t, sighting.stamp_ns, pose, sighting.picture)
+            rows = [(*key, to_bytes(item)) for key, item in items.items()]
+            with self.writing:
+                self.writing.execute("INSERT INTO sightings VALUES (?, ?, ?, ?)", row)
+                self.writing.executemany("REPLACE INTO items VALUES (?, ?, ?)", rows)
+            for key in items:
+                self.unwritten.pop(key, None)
+
+        if not self.fault:
+            self.unwritten.update(items)
+            self._submit(insert, 0)
+
+    def save_snapshot(self, state: dict[str, Tensor]) -> None:
+        def replace() -> None:
+            partial = self.folder / f"{SNAPSHOT}.partial"
+            partial.touch(0o600)
+            with partial.open("wb") as file:
+                file.write(safetensors.torch.save(state))
+                file.flush()
+                os.fsync(file.fileno())
+            partial.replace(self.folder / SNAPSHOT)
+
+        self._submit(replace, sum(part.nbytes for part in state.values()))
+
+    def snapshot(self) -> dict[str, Tensor] | None:
+        with suppress(OSError, safetensors.SafetensorError):  # it only saves time
+            return safetensors.torch.load_file(self.folder / SNAPSHOT)
+        return None
+
+    def sightings(self) -> list[Sighting]:
+        rows = self._query("SELECT * FROM sightings ORDER BY rowid")
+        return [
+            Sighting(t, stamp_ns, pose and Pose(*json.loads(pose)), picture)
+            for t, stamp_ns, pose, picture in rows
+        ]
+
+    def holds(self, kind: str, key: int) -> bool:
+        return (kind, key) in self.unwritten or bool(
+            self._query("SELECT 1 FROM items WHERE kind = ? AND id = ?", kind, key)
+        )
+
+    def read(self, kind: str, key: int) -> bytes:
+        if (item := self.unwritten.get((kind, key))) is not None:
+            return to_bytes(item)
+        rows = self._query("SELECT data FROM items WHERE kind = ? AND id = ?", kind, key)
+        if not rows:
+            raise UserError(f"The mission in {self.folder} is damaged: it lacks {kind} {key}.")
+        return rows[0][0]
+
+    def set_aside(self) -> None:
+        """Move this mission to a folder of its own under `earlier`, and start an empty one."""
+        self._disconnect()
+        earlier = self.folder / "earlier"
+        try:
+            earlier.mkdir(0o700, exist_ok=True)
+            folders = (earlier / f"{number:03d}" for number in itertools.count(1))
+            home = next(folder for folder in folders if not (folder / DATABASE).exists())
+            home.mkdir(0o700, exist_ok=True)
+            # The database moves last but for its log, which is empty unless a reader is at work.
+            for name in (SNAPSHOT, DATABASE, f"{DATABASE}-wal", f"{DATABASE}-shm"):
+                with suppress(FileNotFoundError):
+                    (self.folder / name).rename(home / name)
+            self.fault, self.unwritten = "", {}
+            self.identity = self._connect()
+        except (OSError, sqlite3.Error) as error:
+            self.unwritten, self.identity = {}, {}
+            self._stop(error)
+
+    def close(self) -> None:
+        self._disconnect()
+        if self.lock is not None:
+            os.close(self.lock)
+            self.lock = None
+
+    def _lock(self) -> None:
+        self.folder.mkdir(0o700, parents=True, exist_ok=True)
+        self.lock = os.open(self.folder, os.O_RDONLY)
+        try:
+            fcntl.flock(self.lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise UserError("another process is writing it. Choose another mission_dir.") from None
+
+    def _connect(self) -> dict[str, str]:
+        """Return the saved identity, which is empty for a new mission."""
+        path = self.folder / DATABASE
+        if not self.read_only and not path.exists():
+            path.touch(0o600)
+        address = f"{path.resolve().as_uri()}?mode={'ro' if self.read_only else 'rw'}"
+        self.connections = [
+            sqlite3.connect(address, uri=True, check_same_thread=False) for _ in range(2)
+        ]
+        self.reading, self.writing = self.connections
+        (version,) = self.reading.execute("PRAGMA user_version").fetchone()
+        if version > FORMAT_VERSION:
+            raise UserError(f"its format, {version}, is newer than {FORMAT_VERSION}. Upgrade.")
+        if not version and not self.read_only:
+            if self.reading.execute("SELECT 1 FROM sqlite_master").fetchall():
+                raise UserError(f"its {DATABASE} belongs to another program.")
+            return {}
+        identity = dict(self.reading.execute("SELECT * FROM identity"))
+        if not self.read_only:
+            self.writing.execute("PRAGMA journal_mode = WAL")
+        return identity
+
+    def _disconnect(self) -> None:
+        self.writer.submit(lambda: None).result()
+        while self.connections:
+            connection = self.connections.pop(0)
+            if not self.connections and not self.read_only:
+                # One plain file can be copied, and read where nothing may be written.
+                with suppress(sqlite3.Error):
+                    connection.execute("PRAGMA busy_timeout = 200")
+                    connection.execute("PRAGMA journal_mode = DELETE")
+            connection.close()
+
+    def _query(self, statement: str, *values: object) -> list[tuple]:
+        try:
+            return self.reading.execute(statement, values).fetchall()
+        except sqlite3.Error as error:
+            raise UserError(f"Cannot read the mission in {self.folder}: {error}") from error
+
+    def _submit(self, write: Callable[[], None], size: int) -> None:
+        def attempt() -> None:
+            try:
+                if not self.fault:
+                    require_room(self.folder, size)
+                    write()
+            except Exception as error:  # nobody waits for this thread, so it must report all
+                self._stop(error)
+            finally:
+                self.places.release()
+
+        self.places.acquire()
+        self.writer.submit(attempt)
+
+    def _stop(self, error: Exception) -> None:
+        self.fault = f"The journal in {self.folder} has stopped: {error}"
+        log.error(self.fault)

@@ -1,0 +1,44 @@
+"""Thumbnails, and the test for an unchanged view."""
+
+import cv2
+import numpy as np
+
+THUMBNAIL_PIXELS = 320  # along the longer side
+CELL_PIXELS = 8  # the least; averaging over a cell removes most sensor noise
+MAX_CELLS = 120  # along the longer side
+# The change in one cell, out of 255, that always counts and that never does.
+CLEAR_CHANGE, NEGLIGIBLE_CHANGE = 16, 6
+
+
+def to_jpeg(rgb: np.ndarray, quality: int) -> bytes:
+    bgr = cv2.cvtColor(rgb, cv2.COLOR_RGB2BGR)
+    return cv2.imencode(".jpg", bgr, [cv2.IMWRITE_JPEG_QUALITY, quality])[1].tobytes()
+
+
+def from_jpeg(data: bytes) -> np.ndarray:
+    return cv2.cvtColor(cv2.imdecode(np.frombuffer(data, np.uint8), 1), cv2.COLOR_BGR2RGB)
+
+
+def thumbnail(rgb: np.ndarray) -> bytes:
+    return to_jpeg(_shrunk(rgb, max(rgb.shape[:2]) / THUMBNAIL_PIXELS), quality=80)
+
+
+def cells(rgb: np.ndarray) -> np.ndarray:
+    return _shrunk(rgb, max(CELL_PIXELS, max(rgb.shape[:2]) // MAX_CELLS))
+
+
+def changed(before: np.ndarray, after: np.ndarray) -> bool:
+    """Whether any one cell differs by more than the noise in the rest would explain."""
+    if before.shape != after.shape:
+        return True
+    difference = cv2.absdiff(before, after)
+    if (largest := difference.max()) > CLEAR_CHANGE:
+        return True
+    six_sigma = 7.5 * difference.mean()  # if it is all Gaussian noise
+    shift = np.abs(np.subtract(cv2.mean(before), cv2.mean(after))).max()  # noise has none
+    return bool(largest > max(NEGLIGIBLE_CHANGE, six_sigma) or shift > NEGLIGIBLE_CHANGE)
+
+
+def _shrunk(rgb: np.ndarray, factor: float) -> np.ndarray:
+    size = [max(1, round(side / max(1, factor))) for side in rgb.shape[1::-1]]
+    return cv2.resize(rgb, size, interpolation=cv2.INTER_AREA)

@@ -1,0 +1,73 @@
+"""One question's view of a mission: where to search, and what the answer then rests on."""
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from frameblend_ros.memory.focus import focus_on
+from frameblend_ros.memory.mission import Mission
+from frameblend_ros.memory.search import Search
+from frameblend_ros.records import Coverage, Evidence, Question
+
+MAX_EVIDENCE = 8
+PAUSE_PERIODS = 2.5  # sampling periods without a frame that count as a gap
+
+
+class Recall:
+    def __init__(self, mission: Mission, question: Question) -> None:
+        self.mission, self.question, timeline = mission, question, mission.timeline
+        self.span = timeline.within(question.since, question.until)
+        self.remembered = mission.remembered()
+        self.pictures = self.remembered[:0]  # the candidates
+        if self.span:
+            first, last = timeline.shown[self.span[0]], timeline.shown[self.span[-1]]
+            self.pictures = self.remembered[(self.remembered >= first) & (self.remembered <= last)]
+
+    def search(self) -> Search:
+        mission, settings, backbone = self.mission, self.mission.settings, self.mission.backbone
+        self.focus = focus = focus_on(
+            self.question, self.pictures, mission.scenes, mission.index, settings
+        )
+        blocks, owners = torch.from_numpy(focus.pictures // mission.per_block).unique_consecutive(
+            return_inverse=True
+        )
+        prior = None
+        if focus.scores is not None:  # a pair is as good as its better picture
+            prior = torch.full((len(blocks),), -torch.inf)
+            prior.scatter_reduce_(0, owners, focus.scores, "amax")
+        return Search(
+            question=backbone.decoder.embed(backbone.text_ids(self.question.text)),
+            blocks=blocks,
+            limit=len(blocks)
+            if self.question.baseline
+            else backbone.blocks_for(settings.retrieve_frames),
+            bounded=len(focus.pictures) < mission.timeline.pictures,
+            pinned=backbone.blocks_for(focus.recent),
+            prior=prior,
+            layer_weight=settings.layer_weight or 0.0,
+        )
+
+    def evidence(self, blocks: Tensor, votes: Tensor) -> tuple[Evidence, ...]:
+        """Describe the best pictures, given the block and the votes of each id, best first."""
+        mission, focus = self.mission, self.focus
+        voted, first_rank, owners = np.unique(blocks.numpy(), True, True)
+        rows = np.flatnonzero(np.isin(focus.pictures // mission.per_block, voted))
+        own = np.searchsorted(voted, focus.pictures[rows] // mission.per_block)
+        if focus.scores is None:
+            scores = np.bincount(owners, votes.numpy())[own]
+        else:
+            scores = (focus.scores[rows] - focus.scores[rows].max()).exp().numpy()
+        best = np.lexsort((first_rank[own], -scores))[:MAX_EVIDENCE]
+        return tuple(
+            self._describe(int(focus.pictures[rows[i]]), float(scores[i] / scores.max()))
+            for i in best
+        )
+
+    def coverage(self) -> Coverage:
+        longest_pause = PAUSE_PERIODS / self.mission.settings.fps
+        return self.mission.timeline.coverage(self.span, self.remembered, longest_pause)
+
+    def _describe(self, picture: int, score: float) -> Evidence:
+        timeline = self.mission.timeline
+        seen = timeline.sighting_of(picture, self.span, last=self.focus.present)
+        return Evidence(seen.t, seen.stamp_ns, score, seen.pose, timeline.thumbnail(picture))

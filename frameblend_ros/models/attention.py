@@ -1,0 +1,92 @@
+"""Grouped-query attention over a preallocated cache.
+
+Queries are [tokens, heads, head size], and a cache is [slots, 2, KV heads, head size], both
+already rotated. `bounds` holds the first slot in use and the one after the last, as two int32s on
+the device, so that one CUDA graph serves every length. The last query belongs to the last slot.
+"""
+
+import functools
+
+import torch
+from torch import Tensor
+from torch.nn.functional import scaled_dot_product_attention
+
+
+class Attention:
+    """For any device and precision."""
+
+    def causal(self, queries: Tensor, cache: Tensor, bounds: Tensor) -> Tensor:
+        """Return [tokens, heads x head size]."""
+        start, end = bounds.tolist()
+        tokens, _, size = queries.shape
+        keys, values = cache[None, start:end].permute(2, 0, 3, 1, 4).unbind()
+        if tokens == 1:  # a group's heads pass as its queries, so each key is read once
+            grouped = queries.view(1, keys.shape[1], -1, size)
+            return scaled_dot_product_attention(grouped, keys, values).reshape(1, -1)
+        mask = _mask(tokens, end - start, end - start, queries.device, queries.dtype)
+        attended = scaled_dot_product_attention(
+            queries.transpose(0, 1)[None], keys, values, mask, enable_gqa=True
+        )
+        return attended[0].transpose(0, 1).flatten(1)
+
+    def part(
+        self, queries: Tensor, cache: Tensor, bounds: Tensor, window: int | None
+    ) -> tuple[Tensor, Tensor]:
+        """Attend to each query's last `window` slots, or with None to all, for `merge`.
+
+        Returns values [tokens, heads, head size] and their log weights [heads, tokens].
+        """
+        start, end = bounds.tolist()
+        tokens, heads, size = queries.shape
+        keys, values = cache[start:end].float().permute(1, 2, 0, 3).unbind()
+        grouped = queries.float().transpose(0, 1).reshape(len(keys), -1, size) * size**-0.5
+        scores = (grouped @ keys.mT).view(heads, tokens, -1)
+        if window is not None:
+            scores += _mask(tokens, end - start, window, queries.device, torch.float32)
+        weights = scores.softmax(-1)
+        log_weights = scores.amax(-1) - weights.amax(-1).log()
+        attended = weights.view(len(keys), -1, end - start) @ values
+        return attended.view(heads, tokens, size).transpose(0, 1).to(queries.dtype), log_weights
+
+
+class FlashAttention(Attention):
+    """torch's FlashAttention kernel, through the one operator that takes lengths as tensors."""
+
+    def causal(self, queries: Tensor, cache: Tensor, bounds: Tensor) -> Tensor:
+        return self._flash(queries, cache, bounds, True, {})[0].flatten(1)
+
+    def part(
+        self, queries: Tensor, cache: Tensor, bounds: Tensor, window: int | None
+    ) -> tuple[Tensor, Tensor]:
+        if window is None:
+            return self._flash(queries, cache, bounds, False, {})
+        sides = {"window_size_left": window - 1, "window_size_right": 0}
+        return self._flash(queries, cache, bounds, True, sides)
+
+    def _flash(
+        self, queries: Tensor, cache: Tensor, bounds: Tensor, causal: bool, sides: dict[str, int]
+    ) -> tuple[Tensor, Tensor]:
+        keys, values = cache.unbind(1)
+        lengths = (whole(len(queries), queries.device), bounds, len(queries), len(cache))
+        return torch.ops.aten._flash_attention_forward.default(
+            queries, keys, values, *lengths, 0.0, causal, False, **sides
+        )[:2]
+
+
+def merge(first: Tensor, first_log: Tensor, second: Tensor, second_log: Tensor) -> Tensor:
+    """Join two results of `part` as if they had shared one softmax."""
+    share = torch.sigmoid(second_log - first_log).T[..., None]
+    return (first + share * (second - first)).to(first.dtype).flatten(1)
+
+
+@functools.cache  # never evicted, since CUDA graphs hold these addresses
+def whole(slots: int, device: torch.device) -> Tensor:
+    """The bounds of the first `slots` slots."""
+    return torch.tensor([0, slots], dtype=torch.int32, device=device)
+
+
+@functools.lru_cache(maxsize=2)  # every layer of a pass wants the same one
+def _mask(tokens: int, slots: int, window: int, device: torch.device, dtype: torch.dtype) -> Tensor:
+    ahead = slots - tokens
+    seen = torch.ones(tokens, slots, dtype=torch.bool, device=device)
+    return seen.tril_(ahead).triu_(ahead - window + 1).to(dtype).log_()

@@ -1,0 +1,97 @@
+"""Finds, downloads and opens published weights."""
+
+import json
+import logging
+from collections.abc import Callable, Collection
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import huggingface_hub
+import torch
+import transformers
+from safetensors import SafetensorError
+
+from frameblend_ros.errors import UserError
+from frameblend_ros.models.runtime import Runtime
+
+log = logging.getLogger(__name__)
+
+SMALL_FILES = ["*.json", "*.txt", "*.model"]
+
+
+class Checkpoint(NamedTuple):
+    model: Any  # transformers' own
+    tokenizer: Any
+    preprocessing: dict[str, Any]
+
+
+Loader = Callable[[str, Collection[str], Runtime], Checkpoint]
+
+
+def load_checkpoint(name: str, model_types: Collection[str], runtime: Runtime) -> Checkpoint:
+    """Open a folder or a Hub model, on the host. A wrong model is refused before its download."""
+    transformers.logging.disable_progress_bar()
+    try:
+        folder = _find(name, SMALL_FILES, lambda folder: (folder / "config.json").exists())
+        model_type = json.loads((folder / "config.json").read_bytes()).get("model_type")
+        if model_type not in model_types:
+            supported = ", ".join(model_types)
+            raise UserError(f"{name} is a {model_type} model. Choose one of type {supported}.")
+        config = transformers.AutoConfig.from_pretrained(folder)
+        family = model_class(config)
+        _check_fit(name, family, config, runtime)
+        folder = _find(name, [*SMALL_FILES, "model*.safetensors"], _is_complete)
+        model, report = family.from_pretrained(
+            folder, dtype=runtime.dtype, use_safetensors=True, output_loading_info=True
+        )
+        tokenizer = transformers.AutoTokenizer.from_pretrained(folder)
+        preprocessing = transformers.ImageProcessingMixin.get_image_processor_dict(folder)[0]
+    except (OSError, ValueError, SafetensorError) as error:
+        raise UserError(f"Cannot load {name}: {error}") from error
+    if report["missing_keys"]:  # transformers would fill them with noise
+        raise UserError(f"{name} lacks weights, such as {min(report['missing_keys'])}.")
+    return Checkpoint(model, tokenizer, preprocessing)
+
+
+def model_class(config: Any) -> Any:
+    generating = transformers.MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING
+    return (generating if type(config) in generating else transformers.MODEL_MAPPING)[type(config)]
+
+
+def _find(name: str, patterns: list[str], is_enough: Callable[[Path], bool]) -> Path:
+    """Prefer the cache to the network, which a robot often lacks."""
+    if (folder := Path(name).expanduser()).is_dir():
+        return folder
+    if name.startswith(("/", ".", "~")):
+        raise UserError(f"The model folder {name} does not exist.")
+    cached = huggingface_hub.try_to_load_from_cache(name, "config.json")
+    if isinstance(cached, str) and is_enough(Path(cached).parent):
+        return Path(cached).parent
+    log.info("Downloading %s", name)
+    try:
+        return Path(huggingface_hub.snapshot_download(name, allow_patterns=patterns))
+    except Exception as error:  # the Hub's and its HTTP client's errors share no base
+        raise UserError(
+            f"Cannot download {name}: {str(error).strip().splitlines()[0]}\n"
+            f"Check the name. With a network, `hf download {name}` puts it in "
+            f"{huggingface_hub.constants.HF_HUB_CACHE}; a folder that holds a copy works too."
+        ) from error
+
+
+def _is_complete(folder: Path) -> bool:
+    index = folder / "model.safetensors.index.json"
+    weights = {"model.safetensors"}
+    if index.exists():
+        weights = set(json.loads(index.read_bytes())["weight_map"].values())
+    return all((folder / name).exists() for name in (*weights, "tokenizer.json"))
+
+
+def _check_fit(name: str, family: Any, config: Any, runtime: Runtime) -> None:
+    with torch.device("meta"):
+        parameters = family(config).num_parameters()
+    needed, free = parameters * runtime.dtype.itemsize, runtime.free_bytes()
+    if needed > free:
+        raise UserError(
+            f"{name} needs {needed / 2**30:.1f} GiB for its weights, and {runtime.device} has "
+            f"{free / 2**30:.1f} GiB free. Choose a smaller model, or use model auto."
+        )

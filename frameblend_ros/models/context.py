@@ -1,0 +1,133 @@
+"""What the model sees while it answers: the prefix, each layer's own video tokens, then text."""
+
+from collections.abc import Callable, Iterator
+
+import torch
+from torch import Tensor
+
+from frameblend_ros.models.attention import whole
+from frameblend_ros.models.backbone import Backbone
+from frameblend_ros.models.positions import Rotation, rotate
+
+NO_TOKEN = -1  # the id of a slot that has no source embedding
+GRAPHED_LENGTHS = (1, 32, 64, 128)  # text is padded to one of these; longer text runs ungraphed
+
+
+def overwrite(
+    slots: Tensor, tokens: Tensor, targets: Tensor, fresh: Tensor, cos: Tensor, sin: Tensor
+) -> None:
+    """Replace the slots whose tokens are among the sorted targets with their rotated fresh KVs."""
+    rows = torch.searchsorted(targets, tokens).clamp_(max=len(targets) - 1)
+    chosen = (targets[rows] == tokens)[:, None, :, None]
+    keys, values = fresh.gather(0, rows[:, None, :, None].expand_as(slots)).unbind(1)
+    slots.copy_(torch.where(chosen, torch.stack((rotate(keys, cos, sin), values), 1), slots))
+
+
+class Context:
+    """One preallocated cache, filled anew for each question. Keys are rotated as they enter.
+
+    Token ids and places are [video tokens, 1], or [video tokens, KV heads] where heads differ.
+    """
+
+    def __init__(self, backbone: Backbone, video_tokens: int, text_tokens: int) -> None:
+        self.decoder, self.layout = backbone.decoder, backbone.layout
+        self.runtime, self.start = backbone.runtime, backbone.prefix.tokens
+        self.text_tokens = text_tokens
+        slots = self.start + video_tokens + text_tokens + GRAPHED_LENGTHS[-1]
+        cache = self.decoder.new_cache(slots)
+        cache[:, : self.start] = backbone.prefix.rotated
+        self.caches = cache.unbind()
+        nothing = torch.empty(0, 1, dtype=torch.long, device=self.runtime.device)
+        self.tokens = [nothing] * len(self.caches)
+        self.places = [nothing] * len(self.caches)
+        self.text_slots = [self.start] * len(self.caches)  # where each layer's text begins
+        self.text_positions = torch.full((len(self.caches),), self.start, device=nothing.device)
+        self.text_length = 0
+        self.poll: Callable[[], None] = lambda: None  # between layers; raises to end a question
+        self.overwrite_slots = self.runtime.fused(overwrite)
+        self.graphed_text = self.runtime.graphed(self._run_text)
+
+    def video(self, layer: int, tokens: int | None = None) -> Tensor:
+        """A layer's video slots, or its first `tokens` slots, to fill before calling `arrange`."""
+        count = len(self.tokens[layer]) if tokens is None else tokens
+        return self.caches[layer][self.start : self.start + count]
+
+    def arrange(self, layer: int, tokens: Tensor, places: Tensor | None = None) -> None:
+        """Declare whose raw KVs a layer's slots now hold, and rotate them. Drops any text."""
+        self.tokens[layer] = tokens = tokens.contiguous().to(self.runtime.device, non_blocking=True)
+        self.places[layer] = self.layout.pack(tokens) if places is None else places
+        positions = self.layout.positions(self.places[layer])
+        self.text_slots[layer] = self.start + len(tokens)
+        self.text_positions[layer] = positions.max() + 1 if len(tokens) else self.start
+        self.text_length = 0
+        if len(tokens):
+            keys = self.video(layer)[:, 0]
+            keys.copy_(self.decoder.rotate(keys, *self.decoder.rope.at(positions)))
+
+    def rotation(self, places: Tensor) -> Rotation:
+        return self.decoder.rope.at(self.layout.positions(places))
+
+    def overwrite(self, layer: int, targets: Tensor, fresh: Tensor) -> None:
+        """Give the targets that this layer holds their fresh raw KVs. Nothing is added."""
+        if len(self.tokens[layer]):
+            rotation = self.rotation(self.places[layer])
+            self.overwrite_slots(self.video(layer), self.tokens[layer], targets, fresh, *rotation)
+
+    def places_of(self, layer: int, targets: Tensor) -> Tensor:
+        """Where tokens sit in a layer. Those that it lacks fall between their neighbours."""
+        tokens, places = self.tokens[layer][:, 0], self.places[layer][:, 0]
+        return self.layout.interpolate(
+            targets, tokens[tokens != NO_TOKEN], places[tokens != NO_TOKEN]
+        )[:, None]
+
+    def attend(self, layer: int, queries: Tensor) -> Tensor:
+        """Attend to a layer's prefix and video, as if the rotated queries were its last tokens."""
+        bounds = whole(self.text_slots[layer], queries.device)
+        return self.runtime.attention.causal(queries, self.caches[layer], bounds)
+
+    def probe(self, question: Tensor) -> Iterator[tuple[int, Tensor]]:
+        """Run a question through the layers, leaving nothing of it behind.
+
+        Yields each layer's index and mean raw query [KV heads, heads per group, head size]. The
+        caller fills that layer before asking for the next, since the next query depends on it.
+        """
+        decoder, hidden = self.decoder, question
+        steps = torch.arange(len(question), device=question.device)
+        for layer, cache in zip(decoder.layers, self.caches, strict=True):
+            self.poll()
+            qkv = layer.project(hidden)
+            query = qkv[:, : decoder.heads].mean(0, dtype=torch.float32)
+            yield layer.index, query.unflatten(0, (decoder.kv_heads, -1))
+            if layer is decoder.layers[-1]:
+                return
+            first = self.text_slots[layer.index]
+            rotation = decoder.rope.at((steps + self.text_positions[layer.index])[:, None, None])
+            queries = decoder.remember(qkv, rotation, cache, steps + first)
+            bounds = whole(first + len(question), question.device)
+            hidden = layer.finish(hidden, self.runtime.attention.causal(queries, cache, bounds))
+
+    def extend(self, text: Tensor) -> Tensor:
+        """Append text embeddings, and return the logits [vocabulary] after the last."""
+        count = len(text)
+        counters = torch.tensor([self.text_length, count - 1, *self.text_slots])
+        self.text_length += count
+        if not self.runtime.flash or count > GRAPHED_LENGTHS[-1]:
+            return self._run_text(text, counters.to(text.device))
+        length = next(length for length in GRAPHED_LENGTHS if length >= count)
+        if length > count:
+            text = torch.nn.functional.pad(text, (0, 0, 0, length - count))
+        return self.graphed_text(text, counters)
+
+    def _run_text(self, hidden: Tensor, counters: Tensor) -> Tensor:
+        earlier, last, text_slots = counters[0], counters[1:2], counters[2:]
+        steps = torch.arange(len(hidden), device=hidden.device) + earlier
+        slots = text_slots[:, None] + steps  # [layers, tokens]
+        bounds = torch.nn.functional.pad(slots[:, -1:] + 1, (1, 0)).int()
+        cos, sin = self.decoder.rope.at((self.text_positions[:, None] + steps)[..., None, None])
+        remember, attend = self.decoder.remember, self.runtime.attention.causal
+        for layer, cache, layer_slots, layer_bounds, rotation in zip(
+            self.decoder.layers, self.caches, slots, bounds, map(Rotation, cos, sin), strict=True
+        ):
+            queries = remember(layer.project(hidden), rotation, cache, layer_slots)
+            hidden = layer.finish(hidden, attend(queries, cache, layer_bounds))
+        return self.decoder.logits(hidden.index_select(0, last))[0]

@@ -1,0 +1,34 @@
+"""Greedy decoding, streamed as text."""
+
+from collections.abc import Iterator
+
+import torch
+from torch import Tensor
+
+from frameblend_ros.models.backbone import Backbone
+from frameblend_ros.models.context import Context
+
+
+def generate(
+    backbone: Backbone, context: Context, prompt: Tensor, max_tokens: int, penalty: float
+) -> Iterator[str]:
+    """Yield the text that each token adds, which is empty for part of a character."""
+    ids: list[int] = []
+    sent, step = "", prompt
+    for _ in range(max_tokens):
+        token = _choose(context.extend(step), ids, penalty)
+        if token in backbone.stop_ids:
+            return
+        ids.append(token)
+        # Trailing space and unfinished characters wait for the token that follows them.
+        text = backbone.tokenizer.decode(ids).rstrip("\ufffd").strip()
+        yield text[len(sent) :]
+        sent = max(sent, text, key=len)
+        step = backbone.decoder.vocabulary[token : token + 1]
+
+
+def _choose(logits: Tensor, earlier: list[int], penalty: float) -> int:
+    if penalty != 1 and earlier:
+        seen = logits[earlier]
+        logits[earlier] = torch.where(seen > 0, seen / penalty, seen * penalty)
+    return int(logits.argmax())

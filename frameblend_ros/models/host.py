@@ -1,0 +1,24 @@
+"""How much host memory this process may still take."""
+
+from pathlib import Path
+
+import psutil
+
+# The limit's file and the name of the unreclaimable use, in cgroup versions 2 and 1.
+CGROUP_FILES = (("", "memory.max", "anon"), ("memory", "memory.limit_in_bytes", "total_rss"))
+
+
+def free_host_bytes(
+    cgroups: Path = Path("/sys/fs/cgroup"), membership: Path = Path("/proc/self/cgroup")
+) -> int:
+    """The machine's free memory, or less under a container's or a systemd unit's limit."""
+    free = [psutil.virtual_memory().available]
+    lines = membership.read_text().splitlines() if membership.exists() else []
+    groups = {Path(line.split(":", 2)[2].lstrip("/")) for line in lines}
+    for group in {ancestor for group in groups for ancestor in (group, *group.parents)}:
+        for controller, limit_name, use_name in CGROUP_FILES:
+            limit = cgroups / controller / group / limit_name
+            if limit.exists() and (text := limit.read_text().strip()).isdigit():
+                words = limit.with_name("memory.stat").read_text().split()
+                free.append(int(text) - int(words[words.index(use_name) + 1]))
+    return min(free)

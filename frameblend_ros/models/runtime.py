@@ -1,0 +1,85 @@
+"""Where the models run, and in what precision."""
+
+import importlib.util
+import re
+import shutil
+from collections.abc import Callable
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from frameblend_ros.errors import UserError
+from frameblend_ros.models.attention import Attention, FlashAttention
+from frameblend_ros.models.cuda_graph import CudaGraph
+from frameblend_ros.models.host import free_host_bytes
+from frameblend_ros.models.linear import FloatLinear, Int8Linear, Linear, int8_available
+from frameblend_ros.settings import AUTO
+
+
+class Runtime:
+    def __init__(self, device: str = AUTO, dtype: str = AUTO) -> None:
+        self.device = _choose_device(device)
+        self.cuda = self.device.type == "cuda"
+        if self.cuda:
+            torch.cuda.set_device(self.device)
+        ampere = self.cuda and torch.cuda.get_device_capability()[0] >= 8
+        if dtype == AUTO and self.cuda:
+            dtype = "bfloat16" if ampere else "float16"
+        elif dtype == AUTO:
+            dtype = "int8" if int8_available() else "float32"
+        if dtype == "int8" and (self.cuda or not int8_available()):
+            raise UserError("dtype int8 needs an x86-64 CPU. Use dtype auto.")
+        self.precision = dtype
+        self.dtype = torch.float32 if dtype == "int8" else getattr(torch, dtype)  # of activations
+        self.stored_dtype = torch.float16 if dtype == "int8" else self.dtype  # in host memory
+        self.flash = ampere and self.dtype != torch.float32
+        self.attention = FlashAttention() if self.flash else Attention()
+
+    def tensor(self, source: Tensor) -> Tensor:
+        return source.detach().to(self.device, self.dtype)
+
+    def linear(self, *parts: nn.Linear, exact: bool = False) -> Linear:
+        """Fuse layers that read the same input. `exact` keeps a small one out of int8."""
+        weight = torch.cat([self.tensor(part.weight) for part in parts])
+        has_bias = parts[0].bias is not None
+        bias = torch.cat([self.tensor(part.bias) for part in parts]) if has_bias else None
+        kind = Int8Linear if self.precision == "int8" and not exact else FloatLinear
+        return kind(weight, bias)
+
+    def fused(self, function: Callable[..., Any]) -> Callable[..., Any]:
+        """Turn element-wise steps into one kernel. That takes Triton, which takes a C compiler."""
+        if not (self.flash and importlib.util.find_spec("triton") and shutil.which("gcc")):
+            return function
+        torch._dynamo.config.recompile_limit = 64  # each caller brings its own strides
+        return torch.compile(function, fullgraph=True)
+
+    def graphed(self, function: Callable[..., Any]) -> Callable[..., Any]:
+        """Wrap a function of tensors, which may then be passed from the host. See CudaGraph."""
+        if self.flash:
+            return CudaGraph(function, self.device)
+        return lambda *inputs: function(*(tensor.to(self.device) for tensor in inputs))
+
+    def free_bytes(self) -> int:
+        # A Jetson's GPU shares host memory, and CUDA counts its page cache as taken.
+        if not self.cuda or torch.cuda.get_device_properties(self.device).is_integrated:
+            return free_host_bytes()
+        reusable = torch.cuda.memory_reserved() - torch.cuda.memory_allocated()
+        return torch.cuda.mem_get_info()[0] + reusable
+
+    def wait(self) -> None:
+        if self.cuda:
+            torch.cuda.synchronize(self.device)
+
+
+def _choose_device(name: str) -> torch.device:
+    if name == AUTO:
+        name = "cuda" if torch.cuda.is_available() else "cpu"
+    if name == "cpu":
+        return torch.device(name)
+    if not re.fullmatch(r"cuda(:\d+)?", name):
+        raise UserError(f"device must be auto, cpu, cuda or cuda:N, not {name!r}.")
+    index, count = int(name.partition(":")[2] or 0), torch.cuda.device_count()
+    if index >= count:
+        raise UserError(f"device is {name}, but torch {torch.__version__} sees {count} GPUs.")
+    return torch.device("cuda", index)

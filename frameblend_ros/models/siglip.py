@@ -1,0 +1,71 @@
+"""SigLIP's encoder with fused projections: the eyes of SmolVLM, LLaVA and the scene index."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from torch import Tensor
+from torch.nn.functional import gelu, layer_norm, scaled_dot_product_attention
+
+from frameblend_ros.errors import UserError
+from frameblend_ros.models.linear import FloatLinear
+from frameblend_ros.models.runtime import Runtime
+
+
+class LayerNorm:
+    def __init__(self, source: Any, runtime: Runtime) -> None:
+        self.weight = runtime.tensor(source.weight).clone()
+        self.bias, self.epsilon = runtime.tensor(source.bias).clone(), source.eps
+
+    def __call__(self, hidden: Tensor) -> Tensor:
+        return layer_norm(hidden, self.weight.shape, self.weight, self.bias, self.epsilon)
+
+
+class EncoderLayer:
+    def __init__(self, source: Any, runtime: Runtime) -> None:
+        attention, mlp = source.self_attn, source.mlp
+        if mlp.config.hidden_act != "gelu_pytorch_tanh":
+            raise UserError(f"SigLIP towers that use {mlp.config.hidden_act} are not supported.")
+        self.heads = attention.num_heads
+        self.attention_norm = LayerNorm(source.layer_norm1, runtime)
+        self.qkv = runtime.linear(attention.q_proj, attention.k_proj, attention.v_proj)
+        self.output = runtime.linear(attention.out_proj)
+        self.mlp_norm = LayerNorm(source.layer_norm2, runtime)
+        self.up, self.down = runtime.linear(mlp.fc1), runtime.linear(mlp.fc2)
+
+    def __call__(self, hidden: Tensor) -> Tensor:
+        qkv = self.qkv(self.attention_norm(hidden)).view(1, len(hidden), 3, self.heads, -1)
+        attended = scaled_dot_product_attention(*qkv.permute(2, 0, 3, 1, 4))
+        hidden = self.output(attended[0].transpose(0, 1).flatten(1), hidden)
+        return self.down(gelu(self.up(self.mlp_norm(hidden)), approximate="tanh"), hidden)
+
+
+class Encoder:
+    """Maps [tokens, width] to [tokens, width]."""
+
+    def __init__(self, layers: Iterable[Any], runtime: Runtime) -> None:
+        self.layers = [EncoderLayer(layer, runtime) for layer in layers]
+
+    def __call__(self, hidden: Tensor) -> Tensor:
+        for layer in self.layers:
+            hidden = layer(hidden)
+        return hidden
+
+
+class VisionTower:
+    """Maps pixels [3, size, size] to [patches, width], before the final norm."""
+
+    def __init__(self, source: Any, runtime: Runtime) -> None:
+        embeddings = source.embeddings
+        self.patch_size = embeddings.patch_size
+        self.side = embeddings.image_size // self.patch_size  # in patches
+        self.patches = FloatLinear(
+            runtime.tensor(embeddings.patch_embedding.weight).flatten(1).clone(),
+            runtime.tensor(embeddings.patch_embedding.bias).clone(),
+        )
+        self.positions = runtime.tensor(embeddings.position_embedding.weight).clone()
+        self.encoder = Encoder(source.encoder.layers, runtime)
+
+    def __call__(self, pixels: Tensor) -> Tensor:
+        size = self.patch_size
+        patches = pixels.unfold(1, size, size).unfold(2, size, size).permute(1, 2, 0, 3, 4)
+        return self.encoder(self.patches(patches.reshape(self.side**2, -1), self.positions))
