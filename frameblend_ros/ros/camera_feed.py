@@ -64,7 +64,6 @@ class CameraFeed:
 
     def restart(self) -> None:
         """Sample the next frame at once, as the first of a new mission."""
-        self.release()
         self._sampler = Sampler(self._parameters.settings.fps)
 
     def release(self, age: float = 0.0) -> None:

@@ -94,8 +94,11 @@ class QuestionServer:
     async def _on_reset(self, _: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
         if self.worker is None:
             return Trigger.Response(success=False, message=UNCONFIGURED)
-        self._camera.restart()
-        reply = await self._mailbox.result(self.worker.reset())
+        self._camera.release()
+        pending = self.worker.reset()
+        if not pending.done() or pending.result().status == Status.OK:  # it was not refused
+            self._camera.restart()
+        reply = await self._mailbox.result(pending)
         response.success = reply.status == Status.OK
         response.message = reply.message or "Started a new mission."
         if response.success:

@@ -1,0 +1,92 @@
+"""`frameblend demo`: starts the real node, plays a mission to it over DDS, and asks about it."""
+
+import argparse
+import logging
+import os
+import signal
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from dataclasses import asdict
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING
+
+from frameblend_ros.camera.recording import open_recording
+from frameblend_ros.camera.source import Recording
+from frameblend_ros.cli.demo_mission import SCENES, is_right, write_mission
+from frameblend_ros.cli.options import add_settings, settings_from
+from frameblend_ros.cli.play import add_rate
+from frameblend_ros.cli.printing import print_answer
+from frameblend_ros.errors import UserError
+from frameblend_ros.records import Answer, Question, Status
+
+if TYPE_CHECKING:
+    from frameblend_ros.ros.client import Client
+
+log = logging.getLogger(__name__)
+_ANY_RECORDING = ("What have you seen?", "What is in front of you now?")
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("recording", nargs="?", type=Path, help="A bag or a video file (default: four photos)")
+    add("questions", nargs="*", metavar="question", help="About that recording")
+    add("--json", action="store_true", help="Print one line of JSON per question")
+    add_rate(parser)
+    add_settings(parser)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    """Return 1 if a question got no answer, or one about the photos got a wrong one."""
+    settings = settings_from(arguments)
+    texts = [scene.question for scene in SCENES]
+    if arguments.recording:
+        texts = arguments.questions or list(_ANY_RECORDING)
+    for text in texts:
+        if fault := Question(text).fault():
+            raise UserError(fault)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the node stops too
+    with TemporaryDirectory(prefix="frameblend-demo-") as scratch:
+        path = arguments.recording or write_mission(Path(scratch, "bag"))
+        with (
+            open_recording(path, settings) as recording,
+            node_that_watched(recording, arguments.rate, Path(scratch)) as client,
+        ):
+            answers = [_ask(client, text, arguments.json) for text in texts]
+    if arguments.recording:
+        return 0 if all(answer.status == Status.OK for answer in answers) else 1
+    wrong = [s for s, answer in zip(SCENES, answers, strict=True) if not is_right(s, answer)]
+    for scene in wrong:
+        log.error("Wrong words or evidence: %s Expected: %s.", scene.question, scene.accept[0])
+    log.info("%d of %d answers are right.", len(SCENES) - len(wrong), len(SCENES))
+    return 1 if wrong else 0
+
+
+@contextmanager
+def node_that_watched(recording: Recording, rate: float, ros_home: Path) -> Iterator["Client"]:
+    """Start a node, play the recording to it, and yield a client once it has caught up."""
+    from frameblend_ros.ros.client import Client  # --help needs no ROS
+    from frameblend_ros.ros.player import Player
+    from frameblend_ros.ros.sandbox import node_process, private_graph
+
+    os.environ.update(private_graph(ros_home))
+    namespace = f"/demo_{os.getpid()}"
+    topics = {"image_topic": "image", "pose_topic": "pose" if recording.pose_topic else ""}
+    with (
+        node_process(asdict(recording.settings) | topics | {"autostart": True}, namespace) as node,
+        closing(Player(recording, f"{namespace}/image", f"{namespace}/pose")) as player,
+        Client(f"{namespace}/frameblend", patience=30) as client,
+    ):
+        player.wait_for_subscriber(give_up=lambda: node.poll() is not None)
+        if node.poll() is not None:
+            raise UserError("The node did not start. Its reason is above.")
+        log.info("Playing %.0f s of camera to the node.", recording.duration)
+        player.play(rate)
+        client.wait_until_caught_up()
+        yield client
+
+
+def _ask(client: "Client", text: str, as_json: bool) -> Answer:
+    answer = client.query(text)
+    print_answer(answer, as_json)
+    return answer
