@@ -1,5 +1,6 @@
 """One process's share of an evaluation. Under torchrun, workers take the videos in turn."""
 
+import gc
 import logging
 import os
 from collections.abc import Iterator
@@ -61,9 +62,14 @@ def answer_questions(suite: Suite, jobs: list[Job]) -> None:
 
 
 def _answer_with(settings: Settings, suite: Suite, jobs: list[Job]) -> None:
-    from frameblend_ros.engine import Engine  # loads torch, so only once the input is checked
+    import torch  # slow, so only once the input is checked
 
-    with Engine(_on_own_gpu(settings)) as engine:
+    from frameblend_ros.engine import Engine
+
+    # `auto` settings go by free memory, so the run before must have given its own back.
+    gc.collect()
+    torch.cuda.empty_cache()
+    with Engine(_on_own_gpu(settings, torch.cuda.device_count())) as engine:
         for run in jobs[0].runs:
             run.begin(engine.settings)
         for count, job in enumerate(jobs, start=1):
@@ -76,13 +82,11 @@ def _answer_with(settings: Settings, suite: Suite, jobs: list[Job]) -> None:
             engine.reset()
 
 
-def _on_own_gpu(settings: Settings) -> Settings:
-    import torch
-
+def _on_own_gpu(settings: Settings, gpus: int) -> Settings:
     rank = os.environ.get("LOCAL_RANK")
-    if rank is None or settings.device not in (AUTO, "cuda") or not torch.cuda.is_available():
+    if rank is None or settings.device not in (AUTO, "cuda") or not gpus:
         return settings
-    return settings.updated({"device": f"cuda:{int(rank) % torch.cuda.device_count()}"})
+    return settings.updated({"device": f"cuda:{int(rank) % gpus}"})
 
 
 def judge_answers(judge: Judge, jobs: list[Job]) -> None:

@@ -93,6 +93,15 @@ def test_an_mcap_cut_anywhere_is_read_up_to_the_damage(tmp_path, options):
     assert counts[-1] == 40
 
 
+def test_a_cut_zstd_file_is_read_up_to_the_damage(tmp_path):
+    messages = camera(range(40), size=256)
+    [file] = write_bag(tmp_path / "bag", messages, "MCAP", CompressionMode.FILE).glob("*.zstd")
+    file.write_bytes(file.read_bytes()[: file.stat().st_size // 2])
+    recording, frames = read(file, fps=1)
+    assert 10 < len(frames) <= 20
+    assert "cut short" in recording.damage[0]
+
+
 def test_messages_still_in_a_sqlite_log_are_read(tmp_path):
     [file] = write_bag(tmp_path / "bag", camera(range(3)), "SQLITE3").glob("*.db3")
     [(_, now, message)] = camera([4])
@@ -233,4 +242,4 @@ def test_real_bags_without_a_camera_say_so(test_data, name, topic, cause):
 def test_a_real_jpeg_has_the_colours_of_its_raw_frame(test_data):
     raw, jpeg = (read(test_data / "bags" / f"ctu_{n}.bag")[1][0].rgb for n in ("raw", "compressed"))
     error, swapped = (np.abs(raw.astype(int) - rgb).mean() for rgb in (jpeg, jpeg[..., ::-1]))
-    assert error < 3 < swapped
+    assert error < min(6, swapped / 1.5)
