@@ -1,7 +1,10 @@
 """Thumbnails, and the test for an unchanged view."""
 
+import io
+
 import cv2
 import numpy as np
+from PIL import Image
 
 THUMBNAIL_PIXELS = 320  # along the longer side
 CELL_PIXELS = 8  # the least; averaging over a cell removes most sensor noise
@@ -16,7 +19,7 @@ def to_jpeg(rgb: np.ndarray, quality: int) -> bytes:
 
 
 def from_jpeg(data: bytes) -> np.ndarray:
-    return cv2.cvtColor(cv2.imdecode(np.frombuffer(data, np.uint8), 1), cv2.COLOR_BGR2RGB)
+    return np.array(Image.open(io.BytesIO(data)))
 
 
 def thumbnail(rgb: np.ndarray) -> bytes:

@@ -10,6 +10,7 @@ from torch import Tensor
 
 from frameblend_ros.models.checkpoint import Checkpoint
 from frameblend_ros.models.decoder import Decoder
+from frameblend_ros.models.pixels import Preprocessor
 from frameblend_ros.models.positions import Layout
 from frameblend_ros.models.prefix import Prefix
 from frameblend_ros.models.runtime import Runtime
@@ -41,6 +42,7 @@ class Backbone(ABC):
     frames_per_block = 1
 
     block_tokens: int
+    preprocess: Preprocessor
     video_end: Tensor  # [tokens, hidden size]: embeddings that close the video
 
     def __init__(self, checkpoint: Checkpoint, runtime: Runtime, fps: float) -> None:

@@ -15,7 +15,7 @@ def free_host_bytes(
     free = [psutil.virtual_memory().available]
     lines = membership.read_text().splitlines() if membership.exists() else []
     groups = {Path(line.split(":", 2)[2].lstrip("/")) for line in lines}
-    for group in {ancestor for group in groups for ancestor in (group, *group.parents)}:
+    for group in {ancestor for own in groups for ancestor in (own, *own.parents)}:
         for controller, limit_name, use_name in CGROUP_FILES:
             limit = cgroups / controller / group / limit_name
             if limit.exists() and (text := limit.read_text().strip()).isdigit():
