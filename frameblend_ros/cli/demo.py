@@ -71,9 +71,14 @@ def node_that_watched(recording: Recording, rate: float, ros_home: Path) -> Iter
 
     os.environ.update(private_graph(ros_home))
     namespace = f"/demo_{os.getpid()}"
-    topics = {"image_topic": "image", "pose_topic": "pose" if recording.pose_topic else ""}
+    parameters = asdict(recording.settings) | {
+        "image_topic": "image",
+        "pose_topic": "pose" if recording.pose_topic else "",
+        "autostart": True,
+        "stale_after": 3600,  # the recording's end is no camera fault
+    }
     with (
-        node_process(asdict(recording.settings) | topics | {"autostart": True}, namespace) as node,
+        node_process(parameters, namespace) as node,
         closing(Player(recording, f"{namespace}/image", f"{namespace}/pose")) as player,
         Client(f"{namespace}/frameblend", patience=30) as client,
     ):

@@ -18,6 +18,23 @@ from frameblend_ros.ros.session import Session
 from frameblend_ros.srv import Query
 
 
+class _Stream:
+    """Passes on an answer's text once, even if the result overtakes the last feedback."""
+
+    def __init__(self, on_text: Callable[[str], None]) -> None:
+        self._on_text, self._sent, self._finished = on_text, "", False
+
+    def on_feedback(self, message: Any) -> None:
+        if not self._finished:
+            self._sent += message.feedback.delta
+            self._on_text(message.feedback.delta)
+
+    def finish(self, text: str) -> None:
+        self._finished = True
+        if text.startswith(self._sent) and text != self._sent:
+            self._on_text(text.removeprefix(self._sent))
+
+
 class Client:
     """Use it as a context manager, from one thread at a time.
 
@@ -54,24 +71,11 @@ class Client:
         question = Question(question) if isinstance(question, str) else question
         if question.fault():
             return self.query(question)
-        deltas: list[str] = []
-
-        def on_feedback(message: Any) -> None:
-            if not finished:
-                deltas.append(message.feedback.delta)
-                on_text(deltas[-1])
-
-        finished = False
         self._find(self._ask.server_is_ready)
-        try:
-            sent = self._ask.send_goal_async(question_to_msg(question, Ask.Goal), on_feedback)
-            answer = self._finish(self._result(sent, self._ask.server_is_ready), cancelled)
-        finally:
-            finished = True
-        # The result may overtake the last feedback.
-        streamed = "".join(deltas)
-        if answer.text.startswith(streamed) and answer.text != streamed:
-            on_text(answer.text.removeprefix(streamed))
+        stream = _Stream(on_text)
+        sent = self._ask.send_goal_async(question_to_msg(question, Ask.Goal), stream.on_feedback)
+        answer = self._finish(self._result(sent, self._ask.server_is_ready), cancelled)
+        stream.finish(answer.text)
         return answer
 
     def reset(self) -> None:

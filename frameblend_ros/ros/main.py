@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 STOPPED, CRASHED, REFUSED = 0, 1, 2
-_CLOSE_SECONDS = 1.2
+_CLOSE_SECONDS = 1.0  # past this the journal is left as after a crash, which it survives
 _LAST_REPLY_SECONDS = 0.15
 
 
@@ -73,6 +73,8 @@ def _refuse(error: BaseException) -> int:
 
 
 def _close(node: "FrameBlendNode", executor: SingleThreadedExecutor) -> None:
+    for timer in node.timers:
+        timer.cancel()
     node.unload()
     node.wait_until_unloaded(_CLOSE_SECONDS)
     deadline = monotonic() + _LAST_REPLY_SECONDS

@@ -43,6 +43,7 @@ class FrameBlendNode(LifecycleNode):
             log.error("Cannot configure yet: the previous model is still loading or closing.")
             return FAILURE
         self.worker = self._questions.worker = Worker(self._config.settings)
+        self.report()
         return SUCCESS
 
     def on_activate(self, state: LifecycleState) -> TransitionCallbackReturn:

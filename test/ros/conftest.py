@@ -16,6 +16,7 @@ def ros_home(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         for name, value in private_graph(home).items():
             patch.setenv(name, value)
+        patch.setenv("OMP_WAIT_POLICY", "PASSIVE")  # spinning threads crawl on a busy machine
         yield home
 
 

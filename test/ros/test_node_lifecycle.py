@@ -73,6 +73,12 @@ def test_a_refusal_at_start_up_exits_2_with_one_message(tiny_settings, parameter
         assert "Traceback" not in node.log()
 
 
+def test_ctrl_c_works_while_the_model_loads(tiny_settings):
+    with running_node(tiny_settings) as node:
+        node.wait(lambda: "memory: Loading" in node.log())
+    assert node.process.returncode == 0
+
+
 @pytest.fixture(scope="module")
 def managed(tiny_settings, tmp_path_factory):
     """A node that is started by hand, on a simulated clock that never ticks."""

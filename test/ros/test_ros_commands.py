@@ -6,6 +6,7 @@ import sys
 
 import pytest
 from ament_index_python import get_package_prefix
+from geometry_msgs.msg import PoseStamped
 
 from frameblend_ros.cli.demo_mission import SCENES, write_mission
 
@@ -18,6 +19,8 @@ def frameblend(*arguments):
 
 def test_play_then_query_prints_when_and_where(node, tmp_path):
     topics = ["--topic", f"{node.namespace}/image", "--poses-to", f"{node.namespace}/pose"]
+    node.followed_publisher(PoseStamped, "pose")  # earlier tests may have left other types
+    node.camera()
     played = frameblend("play", write_mission(tmp_path / "bag"), "--rate", 8, *topics)
     assert played.returncode == 0, played.stderr
     asked = frameblend("query", "--node", node.name, "--json", "--since", 3, "What?", "Where?")
