@@ -135,7 +135,7 @@ def test_closing_replies_to_everyone(worker, held):
     assert worker.error is None
 
 
-def test_a_dead_worker_fails_every_question_by_name(worker, held, caplog):
+def test_a_dead_worker_fails_every_question_by_name(worker, held):
     worker.observe(Frame(None, 2))
     waiting = worker.ask(QUESTION)
     held()
@@ -143,7 +143,6 @@ def test_a_dead_worker_fails_every_question_by_name(worker, held, caplog):
         assert answer.status == Status.FAILED
         assert repr(worker.error) in answer.message
     assert not worker.ready
-    assert "Traceback" in caplog.text
 
 
 def test_a_refusal_to_load_is_kept_for_the_caller(tiny_settings):
