@@ -11,6 +11,7 @@ from frameblend_ros.blend.blend import blend
 from frameblend_ros.blend.qts import tally
 from frameblend_ros.memory.mission import Mission
 from frameblend_ros.memory.recall import Recall
+from frameblend_ros.memory.wording import Scope, Wording, read_wording
 from frameblend_ros.models.generation import generate
 from frameblend_ros.records import Answer, Question, Status
 
@@ -51,7 +52,12 @@ class Answering:
         question = self.question
         if fault := question.fault():
             raise Refusal(Status.BAD_REQUEST, fault)
-        prompt = self.backbone.prompt(question.prompt or question.text, question.answer_start)
+        self.wording = Wording(Scope.UNSTATED)
+        if self.settings.focus_context:
+            self.wording = read_wording(question.text)
+        if question.prompt:  # the caller's own words go unchanged, and may offer other answers
+            self.wording = Wording(self.wording.scope, prompt=question.prompt)
+        prompt = self.backbone.prompt(self.wording.prompt or question.text, question.answer_start)
         self.max_tokens = question.max_tokens or self.settings.max_tokens
         tokens = max(len(prompt), len(self.backbone.text_ids(question.text)))
         if tokens + self.max_tokens > self.context.text_tokens:
@@ -65,7 +71,7 @@ class Answering:
         return prompt
 
     def _recall(self, prompt: Tensor, on_text: Callable[[str], None]) -> None:
-        memory, recall = self.mission.memory, Recall(self.mission, self.question)
+        memory, recall = self.mission.memory, Recall(self.mission, self.question, self.wording)
         retrieval = memory.retrieve(recall.search()) if len(recall.pictures) else None
         if not retrieval or not any(len(ballot.ids) for ballot in retrieval.ballots):
             raise Refusal(
@@ -85,11 +91,11 @@ class Answering:
         self.answer = replace(self.answer, evidence=evidence, coverage=recall.coverage())
         self.backbone.runtime.wait()
         self._clock(retrieve_ms=retrieve_ms, recompute_ms=self._elapsed_ms() - retrieve_ms)
-        self._decode(prompt, on_text)
+        self._decode(prompt, recall.leaning(), on_text)
 
-    def _decode(self, prompt: Tensor, on_text: Callable[[str], None]) -> None:
+    def _decode(self, prompt: Tensor, leaning: float, on_text: Callable[[str], None]) -> None:
         penalty = self.settings.repetition_penalty
-        deltas = generate(self.backbone, self.context, prompt, self.max_tokens, penalty)
+        deltas = generate(self.backbone, self.context, prompt, self.max_tokens, penalty, leaning)
         for tokens, delta in enumerate(deltas, 1):
             self._clock(tokens=tokens, ttft_ms=self.answer.latency.ttft_ms or self._elapsed_ms())
             if delta:

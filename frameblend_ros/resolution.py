@@ -59,6 +59,8 @@ def with_preset(settings: Settings, backbone: Backbone) -> Settings:
         "cache_budget": preset.cache_budget,
         "hermes_retrieve_tokens": preset.hermes_retrieve_tokens,
         "layer_weight": preset.layer_weight,
+        "match_margin": preset.match_margin,
+        "index_vote": preset.index_vote,
         "scene_index": preset.scene_index,
         "host_budget_gib": round(free_host_bytes() / 2 / 2**30, 2),
     }

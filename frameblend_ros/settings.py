@@ -78,7 +78,13 @@ class Settings:
         None, "Weight of a layer's own score beside the scene index's", limits=(0, 100)
     )
     focus_context: bool = setting(
-        True, "Follow the question's time words; leave out weak matches and near-duplicates"
+        True, "Follow the question's wording; leave out weak matches and near-duplicates"
+    )
+    match_margin: float | None = setting(
+        None, "Scene index logits by which a frame may trail the best", limits=(0, 1000)
+    )
+    index_vote: float | None = setting(
+        None, "Weight of the scene index in answering `did you see X?`", limits=(0, 10)
     )
     max_tokens: int = setting(128, "Answer length", limits=(1, MAX_ANSWER_TOKENS), live=True)
     repetition_penalty: float = setting(1.0, "Applied to the answer's tokens", limits=(1, 10))
@@ -159,6 +165,8 @@ def _checked(spec: Field[Any], given: Any) -> Any:
     kind, choices, limits = value_type(spec), spec.metadata["choices"], spec.metadata["limits"]
     if spec.default is None and given in (None, AUTO):
         return None
+    if given is None:
+        raise UserError(f"{spec.name} has no value.")
     value = _convert(given, kind)
     if value is None:
         wanted = {bool: "true or false", int: "a whole number", float: "a number", str: "text"}

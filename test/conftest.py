@@ -1,10 +1,14 @@
 import functools
+import logging
 import os
 from pathlib import Path
 
 import pytest
 
 from frameblend_ros.settings import Settings
+
+# A sourced ROS's launch plugin installs a logger class that hides records from caplog.
+logging.setLoggerClass(logging.Logger)
 
 
 @pytest.fixture(scope="session")

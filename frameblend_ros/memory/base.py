@@ -82,6 +82,11 @@ class Memory(ABC):
     def nbytes(self) -> int:
         """Host memory in use."""
 
+    @property
+    def slack_bytes(self) -> int:
+        """Host memory that may be held beyond `nbytes`, however little is stored."""
+        return 0
+
     @abstractmethod
     def sizing(self) -> str:
         """One line for the log on how this memory grows."""

@@ -24,6 +24,10 @@ class BlockStore:
     def nbytes(self) -> int:
         return self.kvs.nbytes + self.held_embeddings.nbytes
 
+    @property
+    def slack_bytes(self) -> int:
+        return self.kvs.slack_bytes + self.held_embeddings.slack_bytes
+
     def put(self, block: int, kv: Tensor, embeddings: Tensor) -> None:
         self.kvs.put(block, kv)
         self.held_embeddings.put(block, embeddings)

@@ -1,6 +1,8 @@
-"""Narrows a mission to the pictures worth showing the model."""
+"""Narrows a mission to the pictures worth showing the model.
 
-import re
+A match is the scene index's own logit that a text describes a picture.
+"""
+
 from typing import NamedTuple
 
 import numpy as np
@@ -9,50 +11,90 @@ from torch import Tensor
 
 from frameblend_ros.memory.rows import Rows
 from frameblend_ros.memory.search import standardised
+from frameblend_ros.memory.wording import Scope, Wording
 from frameblend_ros.models.scene_index import SceneIndex
-from frameblend_ros.records import Question
 from frameblend_ros.settings import Settings
 
-SAME_VIEW = 0.97  # cosine between scene vectors
+SAME_VIEW = 0.98  # cosine between scene vectors
+NEAR_TIE = 1.5  # between matches
+CONSIDERED = 512  # the most pictures that are compared with each other
 
 
 class Focus(NamedTuple):
     pictures: np.ndarray  # sorted
     scores: Tensor | None = None  # by picture; None leaves the choice to the layers
     recent: int = 0  # this many of the newest must be shown
-    present: bool = False  # the question is about the newest view
+    latest: bool = False  # of a still view, its last sighting is the one that counts
+    match: float | None = None  # the best among the pictures
+
+
+def newest(pictures: np.ndarray, count: int) -> Focus:
+    return Focus(pictures[-count:], torch.linspace(0, 1, len(pictures[-count:])), latest=True)
+
+
+def evenly(pictures: np.ndarray, count: int) -> Focus:
+    rows = np.unique(np.linspace(len(pictures) - 1, 0, count).round().astype(int))
+    return Focus(pictures[rows], torch.zeros(len(rows)))
 
 
 def focus_on(
-    question: Question,
+    text: str,
+    wording: Wording,
     pictures: np.ndarray,
     scenes: Rows,
     index: SceneIndex | None,
     settings: Settings,
 ) -> Focus:
-    limit, recent = settings.retrieve_frames or 1, settings.recent_frames or 0
-    if question.baseline == "uniform":
-        return _newest_first(pictures[_evenly(len(pictures), limit)])
-    if question.baseline == "recent":
-        return _newest_first(pictures[-limit:])
-    if settings.focus_context and re.search(
-        r"\b(now|moment|this|in front of you)\b", question.text
-    ):
-        return _newest_first(pictures[-1:])
-    if index is None:
-        return Focus(pictures, recent=recent)
-    scores = standardised(
-        scenes.dot(scenes.locate(pictures), index.text_vector(question.text).cpu())
-    )
+    limit, recent, scope = settings.retrieve_frames or 1, settings.recent_frames or 0, wording.scope
+    if scope is Scope.WHOLE:
+        return _varied(pictures, scenes, limit) if index else evenly(pictures, limit)
+    if scope is Scope.PRESENT:
+        pictures = pictures[-max(1, recent) :]
+    if index is None or (scope is Scope.PRESENT and not wording.sought):
+        return newest(pictures, limit) if scope is Scope.PRESENT else Focus(pictures, None, recent)
+
+    rows = scenes.locate(pictures)
+    matches = index.match(scenes.dot(rows, index.text_vector(wording.sought or text).cpu()))
     if not settings.focus_context:
-        return Focus(pictures, scores, recent)
-    best = scores.topk(min(3, len(scores))).indices.sort().values
-    return Focus(pictures[best.numpy()], scores[best], recent)
+        return Focus(pictures, standardised(matches), recent)
+    best = float(matches.max())
+    if scope in (Scope.PRESENT, Scope.UNSTATED) and matches[-1] >= best - NEAR_TIE:
+        # "What is the man doing?" means the man in view, if he fits about as well as any.
+        return newest(pictures, max(1, recent))._replace(match=best)
+    if scope in (Scope.FIRST, Scope.LAST):
+        good = pictures[(matches >= best - NEAR_TIE).numpy()]
+        end = good[-1:] if scope is Scope.LAST else good[:1]
+        return Focus(end, torch.zeros(1), latest=scope is Scope.LAST, match=best)
+    # The layers get twice what they can take, so that their own scores have a say.
+    chosen = _distinct_matches(matches, scenes.values, rows, settings.match_margin or 0, 2 * limit)
+    chosen = np.union1d(chosen, np.arange(max(0, len(pictures) - recent), len(pictures)))
+    return Focus(pictures[chosen], standardised(matches)[chosen], recent, match=best)
 
 
-def _newest_first(pictures: np.ndarray) -> Focus:
-    return Focus(pictures, torch.linspace(0, 1, len(pictures)), present=True)
+def _distinct_matches(
+    matches: Tensor, vectors: Tensor, rows: Tensor, margin: float, count: int
+) -> np.ndarray:
+    """Go down the good matches, passing over each that looks like one already taken."""
+    values, ranked = matches.topk(min(CONSIDERED, len(matches)))
+    ranked = ranked[values >= values[0] - margin]
+    views, taken = vectors[rows[ranked]], []
+    open_ = torch.ones(len(ranked), dtype=torch.bool)
+    while open_.any() and len(taken) < count:
+        taken.append(int(open_.byte().argmax()))
+        open_ &= views @ views[taken[-1]] < SAME_VIEW
+        open_[taken[-1]] = False
+    return ranked[taken].numpy()
 
 
-def _evenly(count: int, limit: int) -> np.ndarray:
-    return np.unique(np.linspace(count - 1, 0, limit).round().astype(int))
+def _varied(pictures: np.ndarray, scenes: Rows, count: int) -> Focus:
+    """Keep taking the picture that best stands in for those that have no look-alike yet."""
+    pictures = evenly(pictures, CONSIDERED).pictures
+    views = scenes.get(pictures)
+    likeness = views @ views.T
+    weights = 1 / (likeness > 0.9).sum(1).clamp(min=1).sqrt()  # a long stay counts, but less
+    covered, taken = torch.zeros(len(pictures)), []
+    while len(taken) < count and (covered < SAME_VIEW).any():
+        taken.append(int(((likeness - covered).clamp(min=0) @ weights).argmax()))
+        covered = torch.maximum(covered, likeness[taken[-1]])
+    rows, order = np.unique(taken, return_index=True)
+    return Focus(pictures[rows], torch.from_numpy(-order / len(taken)).float())

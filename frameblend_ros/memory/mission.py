@@ -124,7 +124,7 @@ class Mission:
         return max(self.timeline.now, round(frame.t - self.origin, 6))
 
     def _keep_to_budget(self) -> None:
-        while self.nbytes > self.settings.host_budget_bytes:
+        while self.nbytes + self.memory.slack_bytes > self.settings.host_budget_bytes:
             if self.memory.shrink() or self.timeline.shrink():
                 continue
             if (block := self.memory.forget()) is None:

@@ -4,17 +4,21 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from frameblend_ros.memory.focus import focus_on
+from frameblend_ros.memory.focus import Focus, evenly, focus_on, newest
 from frameblend_ros.memory.mission import Mission
 from frameblend_ros.memory.search import Search
+from frameblend_ros.memory.wording import Wording
 from frameblend_ros.records import Coverage, Evidence, Question
 
 MAX_EVIDENCE = 8
 PAUSE_PERIODS = 2.5  # sampling periods without a frame that count as a gap
+EVEN_MATCH = -7.75  # the best match at which a thing is as likely absent as present
+MAX_LEANING = 2.0  # a model that is surer than this overrules the index
 
 
 class Recall:
-    def __init__(self, mission: Mission, question: Question) -> None:
+    def __init__(self, mission: Mission, question: Question, wording: Wording) -> None:
+        self.wording = wording
         self.mission, self.question, timeline = mission, question, mission.timeline
         self.span = timeline.within(question.since, question.until)
         self.remembered = mission.remembered()
@@ -25,9 +29,7 @@ class Recall:
 
     def search(self) -> Search:
         mission, settings, backbone = self.mission, self.mission.settings, self.mission.backbone
-        self.focus = focus = focus_on(
-            self.question, self.pictures, mission.scenes, mission.index, settings
-        )
+        self.focus = focus = self._focus()
         blocks, owners = torch.from_numpy(focus.pictures // mission.per_block).unique_consecutive(
             return_inverse=True
         )
@@ -63,11 +65,32 @@ class Recall:
             for i in best
         )
 
+    def leaning(self) -> float:
+        """Logits that the scene index adds to "yes" over "no", when asked if a thing was seen."""
+        if not self.wording.sought or self.focus.match is None:
+            return 0.0
+        vote = (self.mission.settings.index_vote or 0) * (self.focus.match - EVEN_MATCH)
+        return min(MAX_LEANING, max(-MAX_LEANING, vote))
+
     def coverage(self) -> Coverage:
         longest_pause = PAUSE_PERIODS / self.mission.settings.fps
         return self.mission.timeline.coverage(self.span, self.remembered, longest_pause)
 
+    def _focus(self) -> Focus:
+        mission, question = self.mission, self.question
+        if question.baseline:
+            choose = {"uniform": evenly, "recent": newest}[question.baseline]
+            return choose(self.pictures, mission.settings.retrieve_frames or 1)
+        return focus_on(
+            question.text,
+            self.wording,
+            self.pictures,
+            mission.scenes,
+            mission.index,
+            mission.settings,
+        )
+
     def _describe(self, picture: int, score: float) -> Evidence:
         timeline = self.mission.timeline
-        seen = timeline.sighting_of(picture, self.span, last=self.focus.present)
+        seen = timeline.sighting_of(picture, self.span, last=self.focus.latest)
         return Evidence(seen.t, seen.stamp_ns, score, seen.pose, timeline.thumbnail(picture))

@@ -113,6 +113,10 @@ class ReKv(Memory):
     def nbytes(self) -> int:
         return self.store.nbytes + self.index.nbytes
 
+    @property
+    def slack_bytes(self) -> int:
+        return self.store.slack_bytes
+
     def sizing(self) -> str:
         per_hour = 3600 * self.settings.fps / self.backbone.frames_per_block / 2**30
         kvs = self.store.kvs.item_bytes * per_hour

@@ -39,8 +39,12 @@ class Slabs:
 
     @property
     def nbytes(self) -> int:
-        """An upper bound that falls with every drop: two slabs may stand empty."""
-        return (len(self.keys) + 2 * self.per_slab) * self.item_bytes
+        """Two slabs may stand empty: see `slack_bytes`."""
+        return len(self.keys) * self.item_bytes
+
+    @property
+    def slack_bytes(self) -> int:
+        return 2 * self.per_slab * self.item_bytes
 
     def oldest(self) -> int:
         return next(iter(self.slot_of))

@@ -26,6 +26,8 @@ class Preset(NamedTuple):
     cache_budget: int
     hermes_retrieve_tokens: int
     layer_weight: float
+    match_margin: float
+    index_vote: float
     scene_index: str = "google/siglip2-base-patch16-224"
     # In HERMES's middle layers: recency's first weight, its fall, and the fall of its decay rate.
     hermes_recency: tuple[float, float, float] = (1.0, 0.9, 19.5)
@@ -74,6 +76,11 @@ class Backbone(ABC):
 
     def text_ids(self, text: str) -> list[int]:
         return self.plain_tokenizer.encode(text).ids
+
+    def word_ids(self, word: str) -> list[int]:
+        """The tokens that spell a whole word, with or without a capital and a space before it."""
+        forms = (space + form for space in ("", " ") for form in (word, word.capitalize()))
+        return [ids[0] for ids in map(self.text_ids, forms) if len(ids) == 1]
 
     def prompt(self, question: str, answer_start: str = "") -> Tensor:
         """The embeddings of all that follows the video."""

@@ -31,6 +31,8 @@ Loader = Callable[[str, Collection[str], Runtime], Checkpoint]
 def load_checkpoint(name: str, model_types: Collection[str], runtime: Runtime) -> Checkpoint:
     """Open a folder or a Hub model, on the host. A wrong model is refused before its download."""
     transformers.logging.disable_progress_bar()
+    # It warns of unused token ids in SigLIP's published configs.
+    logging.getLogger("transformers.configuration_utils").setLevel(logging.ERROR)
     try:
         folder = _find(name, SMALL_FILES, lambda folder: (folder / "config.json").exists())
         model_type = json.loads((folder / "config.json").read_bytes()).get("model_type")

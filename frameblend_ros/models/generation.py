@@ -10,13 +10,25 @@ from frameblend_ros.models.context import Context
 
 
 def generate(
-    backbone: Backbone, context: Context, prompt: Tensor, max_tokens: int, penalty: float
+    backbone: Backbone,
+    context: Context,
+    prompt: Tensor,
+    max_tokens: int,
+    penalty: float,
+    leaning: float,
 ) -> Iterator[str]:
-    """Yield the text that each token adds, which is empty for part of a character."""
+    """Yield the text that each token adds, which is empty for part of a character.
+
+    `leaning` is added to the first token's logits for "yes", less those for "no".
+    """
     ids: list[int] = []
     sent, step = "", prompt
     for _ in range(max_tokens):
-        token = _choose(context.extend(step), ids, penalty)
+        logits = context.extend(step)
+        if leaning and not ids:
+            logits[backbone.word_ids("yes")] += leaning / 2
+            logits[backbone.word_ids("no")] -= leaning / 2
+        token = _choose(logits, ids, penalty)
         if token in backbone.stop_ids:
             return
         ids.append(token)

@@ -22,6 +22,8 @@ class LlavaOneVision(Backbone):
         cache_budget=6000,
         hermes_retrieve_tokens=2048,
         layer_weight=1.0,
+        match_margin=6.0,
+        index_vote=0.0,
     )
     prefix_text = "<|im_start|>system \nYou are a helpful assistant.<|im_end|><|im_start|>user "
     question_lead = "\n"

@@ -25,6 +25,9 @@ class SceneIndex:
         self.pool = vision.head.to(runtime.device)
         self.see = runtime.graphed(self._see)
 
+        self.scale = float(checkpoint.model.logit_scale.exp())
+        self.bias = float(checkpoint.model.logit_bias)
+
         self.tokenizer = checkpoint.tokenizer
         # Most of the model's bytes, of which a question needs a few rows: it stays on the host.
         self.vocabulary = text.embeddings.token_embedding.weight.detach()
@@ -33,6 +36,10 @@ class SceneIndex:
         self.text_norm = LayerNorm(text.final_layer_norm, runtime)
         self.text_head = runtime.linear(text.head, exact=True)
         self.read = runtime.graphed(self._read)
+
+    def match(self, cosines: Tensor) -> Tensor:
+        """SigLIP's calibrated logits, which mean much the same from one model to the next."""
+        return cosines * self.scale + self.bias
 
     def picture_vector(self, picture: Tensor) -> Tensor:
         return self.see(self.preprocess(picture))

@@ -21,6 +21,8 @@ class SmolVlm(Backbone):
         cache_budget=4096,
         hermes_retrieve_tokens=1024,
         layer_weight=0.25,
+        match_margin=2.25,
+        index_vote=0.5,
     )
     # transformers' introduction, less the frame count and duration that a stream does not have.
     prefix_text = (

@@ -1,0 +1,61 @@
+"""What an English question's wording says about when to look. Other languages search all times."""
+
+import enum
+import re
+from typing import NamedTuple
+
+
+class Scope(enum.Enum):
+    PRESENT = enum.auto()  # "what do you see now?"
+    UNSTATED = enum.auto()  # "what colour is the door?"
+    PAST = enum.auto()  # "was the door open?"
+    FIRST = enum.auto()  # "where did you first see it?"
+    LAST = enum.auto()
+    WHOLE = enum.auto()  # "what have you seen?"
+
+
+class Wording(NamedTuple):
+    scope: Scope
+    sought: str = ""  # X in "did you see X?"
+    prompt: str = ""  # a rewording that a small model follows better
+
+
+SEE = "(?:see|seen|saw|noticed?|spot|spotted|observed?|find|found|pass|passed|c[oa]me across)"
+JOURNEY = "(?:mission|video|recording|tour|trip|run|route|patrol|shift|day|morning|afternoon)"
+THE_JOURNEY = rf"(?:the|this|your)(?: whole| entire)? {JOURNEY}"
+ANY_TIME = f"(?:anywhere|earlier|before|today|yet|so far|at all|(?:in|on|during) {THE_JOURNEY})"
+NOW = "(?:(?:right |just )?now|currently|presently|at the moment|at present)"
+NEARBY = "(?:here|in view|in sight|(?:in front of|ahead of|around|near) (?:you|us|me|the robot))"
+
+# The first that matches decides.
+SCOPES = (
+    (Scope.WHOLE, rf"^what(?: \w+){{0,3}} (?:have|did) you {SEE}(?: {ANY_TIME})*$"),
+    (Scope.WHOLE, rf"^(?:what(?:'s| has)? happened|where have you been)(?: {ANY_TIME})*$"),
+    (Scope.WHOLE, rf"\b(?:summari[sz]e|summary|overview|recap|describe {THE_JOURNEY})\b"),
+    (Scope.WHOLE, r"\b(?:everything|all|what) (?:that )?you(?: have|'ve)? (?:saw|seen)$"),
+    (Scope.LAST, rf"\blast (?:{SEE}|time|thing)\b|\b{SEE}\b.* last$|\bmost recent"),
+    (Scope.FIRST, rf"\bfirst (?:{SEE}|time|thing)\b"),
+    (Scope.PRESENT, r"\b(?:right|just) now\b"),
+    (Scope.PAST, rf"\b(?:did|was|were|had|saw|seen|ago|ever|have (?:you|we)|{ANY_TIME})\b"),
+    (Scope.PRESENT, rf"\b(?:{NOW}|{NEARBY}|current|this|these)\b"),
+    (Scope.PRESENT, r"\byou (?:see|looking at|seeing|facing)\b|^where (?:are we|are you|am i)$"),
+    (Scope.PRESENT, r"(?:\bis|'s|\bare) (?:that|those|ahead|happening|going on)$"),
+)
+SOUGHT = re.compile(
+    rf"(?:(?:did|have|do|can) (?:you|we)(?: ever)? {SEE}|(?:is|are|was|were) there(?: ever)?)"
+    rf" (?!(?:it|them|him|her|by)\b)(?P<thing>.+?)(?: (?:{ANY_TIME}|{NOW}|{NEARBY}))*$"
+)
+YES_OR_NO = re.compile(r"(?:is|are|was|were|do|does|did|has|have|can you see) ")
+# A choice, an embedded question, a negation or a second sentence wants more than a bare yes.
+OPEN_ENDED = re.compile(r"\b(?:or|what|which|where|when|who|why|how|if|whether|no|not)\b|[?.!]")
+
+
+def read_wording(question: str) -> Wording:
+    text = " ".join(question.lower().replace("\u2019", "'").split()).rstrip("?.! ")
+    scope = next((scope for scope, pattern in SCOPES if re.search(pattern, text)), Scope.UNSTATED)
+    if not YES_OR_NO.match(text) or OPEN_ENDED.search(text):
+        return Wording(scope)
+    # Asked "did you see", a small model denies having eyes or plays along, whatever it is shown.
+    thing = sought["thing"] if (sought := SOUGHT.match(text)) else ""
+    asked = f"Is there {thing} in the video?" if thing else question.strip()
+    return Wording(scope, thing, f"{asked}\nAnswer yes or no.")
