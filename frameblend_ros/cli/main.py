@@ -12,6 +12,7 @@ COMMANDS = {
     "eval": "Score the answers to a question file",
     "play": "Publish a recording as a camera topic",
     "query": "Ask a running node",
+    "console": "Open a web page for asking a node or a recording, and seeing the evidence",
     "demo": "Start a node, play a short mission to it and ask about it",
     "bench": "Time this machine, beside plain transformers",
 }

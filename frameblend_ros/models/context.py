@@ -35,6 +35,8 @@ class Context:
         self.text_tokens = text_tokens
         slots = self.start + video_tokens + text_tokens + GRAPHED_LENGTHS[-1]
         cache = self.decoder.new_cache(slots)
+        if not self.runtime.cuda:  # a CPU prefetches better when each head's slots are adjacent
+            cache = cache.view(len(cache), *cache.shape[2:4], slots, -1).permute(0, 3, 1, 2, 4)
         cache[:, : self.start] = backbone.prefix.rotated
         self.caches = cache.unbind()
         nothing = torch.empty(0, 1, dtype=torch.long, device=self.runtime.device)
