@@ -5,11 +5,15 @@ import threading
 from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Future
-from dataclasses import dataclass, field, replace
+from contextlib import suppress
+from dataclasses import asdict, dataclass, field, replace
 from time import monotonic
 from typing import TYPE_CHECKING
 
+from frameblend_ros.camera.health import ERROR, OK, WARN, Health, Rise
+from frameblend_ros.camera.overview import Overview, thinned_path
 from frameblend_ros.errors import UserError
+from frameblend_ros.memory.pictures import thumbnail
 from frameblend_ros.records import Answer, Frame, MissionStats, Question, Status
 from frameblend_ros.settings import Settings
 
@@ -67,12 +71,15 @@ class Worker:
     `on_text` and the replies' callbacks may run on the worker's thread, so keep them short.
     """
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, read_only: bool = False) -> None:
         self.settings = settings  # once ready, with every auto resolved
         self.stats = MissionStats()  # a snapshot, renewed after each job
+        self.overview = Overview()  # likewise
+        self.first_stamp_ns = 0  # tells one mission from the next
         self.backlog = Backlog(settings.frame_queue)  # for reading counts only
         self.error: BaseException | None = None  # what stopped the worker, if not `close`
         self.loaded = False
+        self._read_only, self._drops = read_only, Rise()
         self._closing = False
         self._running: Request | None = None
         self._changed = threading.Condition()
@@ -86,7 +93,32 @@ class Worker:
     def observe(self, frame: Frame) -> None:
         with self._changed:
             self.backlog.add_frame(frame, monotonic())
-            self._changed.notify()
+            self._changed.notify_all()
+
+    def wait_for_room(self) -> bool:
+        """Block until no frame is queued, so that none is dropped. False means it has stopped."""
+        with self._changed:
+            self._changed.wait_for(lambda: self._closing or not self.backlog.frames)
+            return not self._closing
+
+    def health(self) -> Health:
+        if self.error:
+            return Health(ERROR, describe_failure(self.error))
+        if not self.loaded:
+            return Health(WARN, "Loading the model. A first run downloads it.")
+        values = {
+            "model": self.settings.model,
+            "device": self.settings.device,
+            **asdict(self.stats),
+            "first_stamp_ns": self.first_stamp_ns,
+            "frames_waiting": len(self.backlog.frames),
+            "frames_dropped": self.backlog.frames_dropped,
+        }
+        if self.stats.storage_fault:
+            return Health(ERROR, f"Storage has stopped: {self.stats.storage_fault}", values)
+        if self._drops.lately(self.backlog.frames_dropped):
+            return Health(WARN, "Dropping frames: the model cannot keep up. Lower fps.", values)
+        return Health(OK, "Ready.", values)
 
     def ask(
         self, question: Question, on_text: Callable[[str], None] | None = None
@@ -121,7 +153,7 @@ class Worker:
                 request.refuse(*refusal)
             else:
                 self.backlog.requests.append(request)
-                self._changed.notify()
+                self._changed.notify_all()
         return request.reply
 
     def _refusal(self, question: Question | None) -> tuple[Status, str] | None:
@@ -142,7 +174,7 @@ class Worker:
             self._closing = True
             waiting = list(self.backlog.requests)
             self.backlog.requests.clear()
-            self._changed.notify()
+            self._changed.notify_all()
         for request in waiting:
             request.refuse(status, message)
 
@@ -150,8 +182,9 @@ class Worker:
         try:
             from frameblend_ros.engine import Engine  # loads torch, which takes seconds
 
-            with Engine(self.settings) as engine:
-                self.settings, self.stats, self.loaded = engine.settings, engine.stats(), True
+            with Engine(self.settings, self._read_only) as engine:
+                self._take_stock(engine, _saved_thumbnail(engine))
+                self.settings, self.loaded = engine.settings, True
                 while job := self._next_job():
                     self._do(job, engine)
         except BaseException as error:
@@ -168,15 +201,16 @@ class Worker:
             self._changed.wait_for(lambda: self._closing or backlog.frames or backlog.requests)
             job = None if self._closing else backlog.pop(monotonic())
             self._running = job if isinstance(job, Request) else None
+            self._changed.notify_all()
             return job
 
     def _do(self, job: Frame | Request, engine: "Engine") -> None:
         if isinstance(job, Frame):
             engine.observe(job)
-            self.stats = engine.stats()
+            self._take_stock(engine, thumbnail(job.rgb))
             return
         answer = self._serve(job, engine)
-        self.stats = engine.stats()
+        self._take_stock(engine, self.overview.thumbnail if job.question else b"")
         with self._changed:
             self._running, self.backlog.last_reply = None, monotonic()
         job.reply.set_result(answer)
@@ -190,6 +224,19 @@ class Worker:
             request.question, request.on_text, lambda: request.cancelled or self._closing
         )
         return replace(answer, latency=replace(answer.latency, queue_ms=queue_ms))
+
+    def _take_stock(self, engine: "Engine", newest: bytes) -> None:
+        sightings = engine.mission.timeline.sightings
+        self.first_stamp_ns = sightings[0].stamp_ns if sightings else 0
+        self.overview, self.stats = Overview(newest, thinned_path(sightings)), engine.stats()
+
+
+def _saved_thumbnail(engine: "Engine") -> bytes:
+    timeline = engine.mission.timeline
+    with suppress(UserError):  # a question that needs a damaged picture reports it
+        if timeline.pictures:
+            return timeline.thumbnail(timeline.pictures - 1)
+    return b""
 
 
 def describe_failure(error: BaseException) -> str:

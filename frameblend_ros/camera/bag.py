@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 import zstandard
 
-from frameblend_ros.camera.images import BadImage, UnusableTopic, decode_image
+from frameblend_ros.camera.images import BadImage, decode_image, unless_depth
 from frameblend_ros.camera.messages import Message
 from frameblend_ros.camera.poses import PoseTrack
 from frameblend_ros.camera.sampler import SECOND, cdr_stamp_ns
@@ -122,11 +122,7 @@ class Bag(Recording):
 
 
 def _rgb(message: Message) -> np.ndarray:
-    image = message.parse()
-    # RealSense labels its depth as mono16, so only the topic's name gives it away.
-    if getattr(image, "encoding", "") == "mono16" and "depth" in message.topic.lower():
-        raise UnusableTopic("These are depth images (mono16). Set image_topic to a colour topic.")
-    return decode_image(image)
+    return decode_image(unless_depth(message.parse(), message.topic))
 
 
 def _data_files(folder: Path) -> list[Path]:

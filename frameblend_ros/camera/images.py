@@ -76,6 +76,13 @@ def decode_image(message: Any) -> np.ndarray:
     return cv2.cvtColor(pixels, cv2.COLOR_GRAY2RGB) if pixels.ndim == 2 else pixels
 
 
+def unless_depth(message: Any, topic: str) -> Any:
+    """RealSense labels its depth as mono16, so only the topic's name gives it away."""
+    if getattr(message, "encoding", "") == "mono16" and "depth" in topic.lower():
+        raise _depth("mono16")
+    return message
+
+
 def is_colour(message: Any) -> bool:
     return _pixels(message).ndim == 3
 
@@ -96,12 +103,16 @@ def _too_large(size: str) -> BadImage:
     return BadImage(f"The frame is {size}; the limit is {MAX_FRAME_PIXELS / 1e6:g} megapixels.")
 
 
+def _depth(label: str) -> BadImage:
+    return UnusableTopic(f"These are depth images ({label}). Set image_topic to a colour topic.")
+
+
 def _pixels(message: Any) -> np.ndarray:
     """Return grey [height, width] or RGB [height, width, 3] samples of 8 or 16 bits."""
     compressed = hasattr(message, "format")
     label = (message.format if compressed else message.encoding).strip()
     if _DEPTH.search(label):
-        raise UnusableTopic(f"These are depth images ({label}). Set image_topic to a colour topic.")
+        raise _depth(label)
     data = np.frombuffer(message.data, np.uint8)
     try:
         return _decompress(data, label) if compressed else _unpack(data, label, message)

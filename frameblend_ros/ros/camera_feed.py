@@ -10,11 +10,11 @@ from typing import Any
 from rclpy.node import Node
 from rclpy.serialization import deserialize_message
 
-from frameblend_ros.camera.images import IMAGE_TYPES, BadImage, decode_image, rotate
+from frameblend_ros.camera.health import ERROR, OK, WARN, Health, Level
+from frameblend_ros.camera.images import IMAGE_TYPES, BadImage, decode_image, rotate, unless_depth
 from frameblend_ros.camera.poses import POSE_TYPES, PoseTrack
 from frameblend_ros.camera.sampler import SECOND, Moment, Sampler, cdr_stamp_ns
 from frameblend_ros.records import Frame
-from frameblend_ros.ros.diagnostics import ERROR, OK, WARN, Health
 from frameblend_ros.ros.follower import Follower
 from frameblend_ros.ros.parameters import Parameters
 
@@ -89,7 +89,7 @@ class CameraFeed:
             parts["pose"] = self._pose_health(self._poses)
         return parts
 
-    def _camera_state(self) -> tuple[bytes, str]:
+    def _camera_state(self) -> tuple[Level, str]:
         name = self._camera.name
         if silence := self._camera.silence(self._parameters.settings.stale_after):
             return ERROR, silence
@@ -122,7 +122,7 @@ class CameraFeed:
 
     def _sample(self, moment: Moment, cdr: bytes, kind: Any) -> None:
         try:
-            rgb = decode_image(deserialize_message(cdr, kind))
+            rgb = decode_image(unless_depth(deserialize_message(cdr, kind), self._camera.name))
         except (BadImage, RuntimeError) as error:  # rclpy's error for bytes that are no message
             self._skipped, self._fault = self._skipped + 1, str(error)
             return

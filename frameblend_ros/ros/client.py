@@ -1,18 +1,23 @@
 """A small blocking client for a running node."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Generator
+from contextlib import closing
 from typing import Any
 
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
+from nav_msgs.msg import Path
 from rclpy.action import ActionClient
 from rclpy.task import Future
+from sensor_msgs.msg import CompressedImage
 from std_srvs.srv import Trigger
 
 from frameblend_ros.action import Ask
+from frameblend_ros.camera.overview import Overview
 from frameblend_ros.errors import UserError
 from frameblend_ros.records import Answer, Question, Status
 from frameblend_ros.ros import qos
-from frameblend_ros.ros.conversions import answer_from_msg, question_to_msg
+from frameblend_ros.ros.conversions import answer_from_msg, path_from_msg, question_to_msg
+from frameblend_ros.ros.diagnostics import health_from_msg
 from frameblend_ros.ros.names import full_name
 from frameblend_ros.ros.session import Session
 from frameblend_ros.srv import Query
@@ -45,6 +50,7 @@ class Client:
     def __init__(
         self, node_name: str = "frameblend", patience: float = 10.0, timeout: float = 300.0
     ) -> None:
+        self.overview = Overview()  # see `follow_overview`
         self._session = Session("client")
         self._patience, self._timeout = patience, timeout
         node = self._session.node
@@ -86,6 +92,11 @@ class Client:
 
     def health(self) -> dict[str, DiagnosticStatus]:
         """Wait for the node's next diagnostics. The keys are camera, pose, memory and queries."""
+        with closing(self.reports()) as reports:
+            return next(reports)
+
+    def reports(self) -> Generator[dict[str, DiagnosticStatus], None, None]:
+        """Yield the node's diagnostics as they come, once a second."""
         parts: dict[str, DiagnosticStatus] = {}
 
         def keep(report: DiagnosticArray) -> None:
@@ -95,17 +106,29 @@ class Client:
         node = self._session.node
         subscription = node.create_subscription(DiagnosticArray, "/diagnostics", keep, 10)
         try:
-            self._find(lambda: bool(parts))
+            while True:
+                self._find(lambda: bool(parts))
+                yield dict(parts)
+                parts.clear()
         finally:
             node.destroy_subscription(subscription)
-        return parts
+
+    def follow_overview(self) -> None:
+        """From now on, keep `overview` up to date whenever a call waits."""
+
+        def on_frame(frame: CompressedImage) -> None:
+            self.overview = self.overview._replace(thumbnail=bytes(frame.data))
+
+        def on_path(path: Path) -> None:
+            self.overview = self.overview._replace(path=path_from_msg(path))
+
+        subscribe = self._session.node.create_subscription
+        subscribe(CompressedImage, f"{self.node_name}/overview/compressed", on_frame, qos.LATCHED)
+        subscribe(Path, f"{self.node_name}/overview/path", on_path, qos.LATCHED)
 
     def wait_until_caught_up(self) -> None:
         """Wait until no sampled frame is queued. A question itself waits only a few seconds."""
-        while any(
-            entry.key == "frames_waiting" and entry.value != "0"
-            for entry in self.health()["memory"].values
-        ):
+        while health_from_msg(self.health()["memory"]).values.get("frames_waiting", "0") != "0":
             pass
 
     def close(self) -> None:

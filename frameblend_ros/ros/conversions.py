@@ -2,16 +2,19 @@
 
 import importlib
 from array import array
+from collections.abc import Sequence
 from dataclasses import asdict, fields
 from typing import Any
 
 from builtin_interfaces.msg import Time
 from geometry_msgs.msg import PoseStamped
+from nav_msgs.msg import Path
 from sensor_msgs.msg import CompressedImage
 from std_msgs.msg import Header
 
 import frameblend_ros.msg as msg
-from frameblend_ros.camera.sampler import SECOND
+from frameblend_ros.camera.overview import Waypoint
+from frameblend_ros.camera.sampler import SECOND, header_stamp_ns
 from frameblend_ros.records import Answer, Coverage, Evidence, Latency, Pose, Question, Status
 
 
@@ -82,6 +85,22 @@ def pose_to_msg(pose: Pose) -> PoseStamped:
     return message
 
 
+def jpeg_to_msg(jpeg: bytes, header: Header) -> CompressedImage:
+    return CompressedImage(header=header, format="jpeg", data=array("B", jpeg))
+
+
+def path_to_msg(path: Sequence[Waypoint]) -> Path:
+    """Each pose's stamp is its time since the mission's first frame."""
+    poses = [pose_to_msg(point.pose) for point in path]
+    for pose, point in zip(poses, path, strict=True):
+        pose.header.stamp = time_to_msg(round(point.t * SECOND))
+    return Path(header=Header(frame_id=path[-1].pose.frame_id if path else ""), poses=poses)
+
+
+def path_from_msg(path: Path) -> tuple[Waypoint, ...]:
+    return tuple(Waypoint(header_stamp_ns(at) / SECOND, _pose_from_msg(at)) for at in path.poses)
+
+
 def _pose_from_msg(stamped: PoseStamped) -> Pose:
     at, turn = stamped.pose.position, stamped.pose.orientation
     return Pose(at.x, at.y, at.z, turn.x, turn.y, turn.z, turn.w, stamped.header.frame_id)
@@ -99,9 +118,7 @@ def _evidence_to_msg(seen: Evidence) -> msg.Evidence:
         score=float(seen.score),
         has_pose=seen.pose is not None,
         pose=pose_to_msg(seen.pose) if seen.pose else PoseStamped(),
-        thumbnail=CompressedImage(
-            header=Header(stamp=stamp), format="jpeg", data=array("B", seen.thumbnail)
-        ),
+        thumbnail=jpeg_to_msg(seen.thumbnail, Header(stamp=stamp)),
     )
 
 

@@ -8,23 +8,22 @@ import PIL.Image
 from geometry_msgs.msg import Vector3
 from PIL import ImageDraw, ImageFont, ImageOps
 from rclpy.node import Node
-from rclpy.qos import DurabilityPolicy, QoSProfile
 from sensor_msgs.msg import Image
 from std_msgs.msg import ColorRGBA, Header
 from visualization_msgs.msg import Marker, MarkerArray
 
 from frameblend_ros.records import Evidence, Pose
 from frameblend_ros.ros.conversions import pose_to_msg
+from frameblend_ros.ros.qos import LATCHED
 
 _SHOWN, _COLUMNS = 6, 3
 _TILE_WIDTH, _TILE_HEIGHT, _LABEL_HEIGHT = 320, 240, 26  # pixels
-_LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 
 
 class EvidenceView:
     def __init__(self, node: Node) -> None:
-        self._image = node.create_publisher(Image, "~/evidence/image", _LATCHED)
-        self._markers = node.create_publisher(MarkerArray, "~/evidence/markers", _LATCHED)
+        self._image = node.create_publisher(Image, "~/evidence/image", LATCHED)
+        self._markers = node.create_publisher(MarkerArray, "~/evidence/markers", LATCHED)
 
     def show(self, evidence: Sequence[Evidence], header: Header) -> None:
         """With no evidence, this clears the view."""

@@ -14,6 +14,7 @@ from frameblend_ros.settings import AUTO
 
 log = logging.getLogger(__name__)
 _DEPTH = 30  # a second of video, in case the executor stalls
+_OWN_IMAGES = ("/evidence/image", "/overview/compressed")  # a node's output is no camera
 
 
 class Follower:
@@ -99,7 +100,7 @@ class Follower:
             for name, types in sorted(self._node.get_topic_names_and_types())
             if set(types) & set(self._types)
             and name != self.name
-            and not name.endswith("/evidence/image")  # a node's own output is no camera
+            and not name.endswith(_OWN_IMAGES)
         ]
         return f"Topics that would fit: {', '.join(topics) or 'none'}."
 

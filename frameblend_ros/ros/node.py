@@ -5,10 +5,13 @@ import logging
 from rclpy.clock import Clock, ClockType
 from rclpy.lifecycle import LifecycleNode, LifecycleState, TransitionCallbackReturn
 
+from frameblend_ros.camera.health import WARN, Health
+from frameblend_ros.camera.overview import Overview
 from frameblend_ros.records import Frame
 from frameblend_ros.ros.camera_feed import CameraFeed
-from frameblend_ros.ros.diagnostics import Diagnostics, Rise, memory_health
+from frameblend_ros.ros.diagnostics import UNCONFIGURED, Diagnostics
 from frameblend_ros.ros.log_bridge import forward_logs
+from frameblend_ros.ros.overview_topics import OverviewTopics
 from frameblend_ros.ros.parameters import Parameters
 from frameblend_ros.ros.question_server import QuestionServer
 from frameblend_ros.worker import Worker
@@ -29,7 +32,7 @@ class FrameBlendNode(LifecycleNode):
         self._config = Parameters(self)
         self._camera = CameraFeed(self, self._config, self._observe)
         self._questions = QuestionServer(self, self._config, self._camera)
-        self._diagnostics, self._drops = Diagnostics(self), Rise()
+        self._diagnostics, self._overview = Diagnostics(self), OverviewTopics(self)
         steady = Clock(clock_type=ClockType.STEADY_TIME)  # simulated time may stand still
         self.create_timer(_POLL_SECONDS, self._poll, clock=steady)
         self.create_timer(1.0, self.report, clock=steady)
@@ -73,9 +76,10 @@ class FrameBlendNode(LifecycleNode):
         return self._unloading is None or self._unloading.close(timeout)
 
     def report(self) -> None:
-        memory = {"memory": memory_health(self.worker, self._drops)}
+        memory = {"memory": self.worker.health() if self.worker else Health(WARN, UNCONFIGURED)}
         others = {**self._camera.health(self._why_paused()), "queries": self._questions.health()}
         self._diagnostics.publish(memory | others)
+        self._overview.publish(self.worker.overview if self.worker else Overview())
         if not (self.worker and self.worker.error):  # which is logged with its traceback or remedy
             self._diagnostics.log_changes(memory | others if self._ready else memory)
 

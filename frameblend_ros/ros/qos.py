@@ -1,10 +1,11 @@
 """Queue depths that the node and its client share. The default of 10 loses part of a burst."""
 
-from rclpy.qos import QoSProfile
+from rclpy.qos import DurabilityPolicy, QoSProfile
 
 from frameblend_ros.records import MAX_ANSWER_TOKENS
 
 REQUESTS = QoSProfile(depth=1024)
 ANSWERS = QoSProfile(depth=100)
 FEEDBACK = QoSProfile(depth=MAX_ANSWER_TOKENS)
+LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 ACTION_SERVICES = {f"{name}_service_qos_profile": REQUESTS for name in ("goal", "result", "cancel")}

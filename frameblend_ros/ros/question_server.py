@@ -15,11 +15,12 @@ from std_srvs.srv import Trigger
 
 import frameblend_ros.msg as msg
 from frameblend_ros.action import Ask
+from frameblend_ros.camera.health import OK, WARN, Health, Rise
 from frameblend_ros.records import Answer, Status
 from frameblend_ros.ros import qos
 from frameblend_ros.ros.camera_feed import CameraFeed
 from frameblend_ros.ros.conversions import answer_to_msg, question_from_msg
-from frameblend_ros.ros.diagnostics import OK, UNCONFIGURED, WARN, Health, Rise
+from frameblend_ros.ros.diagnostics import UNCONFIGURED
 from frameblend_ros.ros.evidence_view import EvidenceView
 from frameblend_ros.ros.mailbox import Mailbox
 from frameblend_ros.ros.parameters import Parameters

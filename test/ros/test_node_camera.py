@@ -7,7 +7,7 @@ import PIL.Image
 import pytest
 from diagnostic_msgs.msg import DiagnosticStatus
 from frameblend_ros.msg import Answer
-from ros_harness import BEST_EFFORT, RELIABLE, START, image, picture
+from ros_harness import BEST_EFFORT, RELIABLE, START, image, picture, running_node
 from sensor_msgs.msg import CompressedImage, Image
 from std_msgs.msg import String
 
@@ -43,6 +43,15 @@ def test_no_publisher_lists_the_image_topics_that_exist(node):
     assert status.level == DiagnosticStatus.ERROR
     assert status.message.startswith(f"No publisher on {node.namespace}/image.")
     assert "evidence" not in status.message
+
+
+def test_depth_labelled_mono16_is_refused(tiny_settings):
+    depth = Image(height=2, width=2, step=4, encoding="mono16", data=bytes(8))
+    with running_node(tiny_settings, image_topic="depth/image") as node:
+        publisher = node.followed_publisher(Image, "depth/image")
+        publisher.publish(depth)
+        node.diagnosis("camera", "depth images (mono16)")
+        assert node.query().frames == 0
 
 
 def test_a_wrong_type_is_named(node):
