@@ -4,6 +4,7 @@ import json
 import math
 import re
 import sys
+from collections.abc import Callable
 from datetime import timedelta
 
 from frameblend_ros.records import Answer, Evidence, Pose, Status
@@ -17,6 +18,24 @@ def print_answer(answer: Answer, as_json: bool) -> None:
     print(text, flush=True)
 
 
+def print_as_it_comes(question: str, ask: Callable[[Callable[[str], None]], Answer]) -> Answer:
+    """Print as `print_answer` does, but each word as soon as `ask` passes it on."""
+    started = False
+
+    def show(delta: str) -> None:
+        nonlocal started
+        if started or delta.strip():
+            print(printable(delta if started else f"A: {delta.lstrip()}"), end="", flush=True)
+            started = True
+
+    print(printable(f"Q: {question}"), flush=True)
+    answer = ask(show)
+    if started:
+        print()
+    print(printable("\n".join(_details(answer)) + "\n"), flush=True)
+    return answer
+
+
 def printable(text: str) -> str:
     """Spell out the characters that a terminal would obey, or cannot show."""
     encoding = sys.stdout.encoding or "utf-8"
@@ -25,12 +44,14 @@ def printable(text: str) -> str:
 
 
 def _lines(answer: Answer) -> list[str]:
-    lines = [f"Q: {answer.question}"]
+    text = [f"A: {answer.text.strip()}"] if answer.status == Status.OK else []
+    return [f"Q: {answer.question}", *text, *_details(answer)]
+
+
+def _details(answer: Answer) -> list[str]:
     if answer.status != Status.OK:
-        return [*lines, f"No answer ({answer.status.name}): {answer.message}"]
-    lines.append(f"A: {answer.text.strip()}")
-    if answer.message:
-        lines.append(f"   note     {answer.message}")
+        return [f"No answer ({answer.status.name}): {answer.message}"]
+    lines = [f"   note     {answer.message}"] if answer.message else []
     lines += [f"   seen     {_sighting(seen)}" for seen in answer.evidence[:_SHOWN_EVIDENCE]]
     covered, latency = answer.coverage, answer.latency
     gaps = ", ".join(f"{_clock(start)} to {_clock(end)}" for start, end in covered.gaps)

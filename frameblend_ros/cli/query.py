@@ -1,9 +1,11 @@
 """`frameblend query`: asks a running node."""
 
 import argparse
+import sys
+from functools import partial
 
 from frameblend_ros.cli.play import positive
-from frameblend_ros.cli.printing import print_answer
+from frameblend_ros.cli.printing import print_answer, print_as_it_comes
 from frameblend_ros.errors import UserError
 from frameblend_ros.records import Question, Status
 
@@ -35,7 +37,10 @@ def run(arguments: argparse.Namespace) -> int:
     unanswered = 0
     with Client(arguments.node, arguments.wait, arguments.timeout) as client:
         for question in questions:
-            answer = client.ask(question)
-            print_answer(answer, arguments.json)
+            if sys.stdout.isatty() and not arguments.json:
+                answer = print_as_it_comes(question.text, partial(client.ask, question))
+            else:
+                answer = client.ask(question)
+                print_answer(answer, arguments.json)
             unanswered += answer.status != Status.OK
     return 1 if unanswered else 0

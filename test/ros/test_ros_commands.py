@@ -1,6 +1,8 @@
 """`frameblend play`, `query` and `demo`, as a user runs them."""
 
 import json
+import os
+import pty
 import subprocess
 import sys
 
@@ -11,10 +13,10 @@ from geometry_msgs.msg import PoseStamped
 from frameblend_ros.cli.demo_mission import SCENES, write_mission
 
 
-def frameblend(*arguments):
+def frameblend(*arguments, stdout=subprocess.PIPE):
     executable = f"{get_package_prefix('frameblend_ros')}/bin/frameblend"
     command = [sys.executable, executable, *map(str, arguments)]
-    return subprocess.run(command, capture_output=True, text=True, timeout=1200)
+    return subprocess.run(command, stdout=stdout, stderr=subprocess.PIPE, text=True, timeout=1200)
 
 
 def test_play_then_query_prints_when_and_where(node, tmp_path):
@@ -32,6 +34,18 @@ def test_play_then_query_prints_when_and_where(node, tmp_path):
     for seen in answers[0]["evidence"]:
         assert seen["t"] >= 2
         assert seen["pose"]["x"] == pytest.approx(seen["t"] / 2, abs=0.25)
+
+
+def test_query_streams_to_a_terminal_the_text_that_it_prints_to_a_pipe(node, camera):
+    screen, terminal = pty.openpty()
+    frameblend("query", "--node", node.name, "What?", stdout=terminal)
+    shown = os.read(screen, 4096).decode()
+    os.close(screen)
+    os.close(terminal)
+    piped = frameblend("query", "--node", node.name, "What?").stdout
+    assert piped.startswith("Q: What?\nA: ")
+    assert shown.split()[:6] == piped.split()[:6]
+    assert "latency" in shown
 
 
 def test_query_exits_1_without_an_answer(node):
