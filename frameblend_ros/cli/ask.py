@@ -1,15 +1,15 @@
 """`frameblend ask`: watches a recording, or opens a saved mission, and answers questions."""
 
 import argparse
-from collections.abc import Iterable
 from pathlib import Path
 
 from frameblend_ros.camera.progress import frames_with_progress
-from frameblend_ros.camera.recording import open_recording
+from frameblend_ros.camera.source import Recording
+from frameblend_ros.cli.opening import recording_or_mission
 from frameblend_ros.cli.options import add_settings, settings_from
 from frameblend_ros.cli.printing import print_answer
 from frameblend_ros.errors import UserError
-from frameblend_ros.records import Frame, Question, Status
+from frameblend_ros.records import Question, Status
 from frameblend_ros.settings import Settings
 
 
@@ -34,34 +34,18 @@ def run(arguments: argparse.Namespace) -> int:
     for question in questions:
         if fault := question.fault():
             raise UserError(fault)
-    if _is_mission(arguments.recording):
-        saved = settings.updated({"mission_dir": arguments.recording.absolute()})
-        return _answer(saved, (), questions, arguments.json, read_only=True)
-    if settings.mission_dir and _is_mission(Path(settings.mission_dir).expanduser()):
-        raise UserError(
-            f"{settings.mission_dir} already holds a mission, and this recording would be added "
-            "to it. Give --mission-dir a new folder, or none."
-        )
-    with open_recording(arguments.recording, settings) as recording:
-        return _answer(settings, frames_with_progress(recording), questions, arguments.json)
-
-
-def _is_mission(folder: Path) -> bool:
-    return (folder / "mission.db").is_file()
+    with recording_or_mission(arguments.recording, settings) as (recording, settings):
+        return _answer(settings, recording, questions, arguments.json)
 
 
 def _answer(
-    settings: Settings,
-    frames: Iterable[Frame],
-    questions: list[Question],
-    as_json: bool,
-    read_only: bool = False,
+    settings: Settings, recording: Recording | None, questions: list[Question], as_json: bool
 ) -> int:
     from frameblend_ros.engine import Engine  # loads torch, so only once the input is checked
 
     all_ok = True
-    with Engine(settings, read_only=read_only) as engine:
-        for frame in frames:
+    with Engine(settings, read_only=recording is None) as engine:
+        for frame in frames_with_progress(recording) if recording else ():
             engine.observe(frame)
         for question in questions:
             answer = engine.ask(question)

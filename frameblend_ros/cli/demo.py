@@ -4,24 +4,21 @@ import argparse
 import logging
 import os
 import signal
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import asdict
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING
 
 from frameblend_ros.camera.recording import open_recording
 from frameblend_ros.camera.source import Recording
+from frameblend_ros.cli.console import add_page_arguments, node_console
 from frameblend_ros.cli.demo_mission import SCENES, is_right, write_mission
 from frameblend_ros.cli.options import add_settings, settings_from
 from frameblend_ros.cli.play import add_rate
 from frameblend_ros.cli.printing import print_answer
 from frameblend_ros.errors import UserError
 from frameblend_ros.records import Answer, Question, Status
-
-if TYPE_CHECKING:
-    from frameblend_ros.ros.client import Client
 
 log = logging.getLogger(__name__)
 _ANY_RECORDING = ("What have you seen?", "What is in front of you now?")
@@ -32,7 +29,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("recording", nargs="?", type=Path, help="A bag or a video file (default: four photos)")
     add("questions", nargs="*", metavar="question", help="About that recording")
     add("--json", action="store_true", help="Print one line of JSON per question")
+    add("--console", action="store_true", help="Show it all in the console, and stay up")
     add_rate(parser)
+    add_page_arguments(parser)
     add_settings(parser)
 
 
@@ -50,9 +49,12 @@ def run(arguments: argparse.Namespace) -> int:
         path = arguments.recording or write_mission(Path(scratch, "bag"))
         with (
             open_recording(path, settings) as recording,
-            node_that_watched(recording, arguments.rate, Path(scratch)) as client,
+            node_that_watched(recording, arguments, Path(scratch)) as ask,
         ):
-            answers = [_ask(client, text, arguments.json) for text in texts]
+            answers = [_printed(ask(Question(text)), arguments.json) for text in texts]
+            if arguments.console:
+                log.info("Ask your own questions in the console. Ctrl-C ends the demo.")
+                signal.pause()
     if arguments.recording:
         return 0 if all(answer.status == Status.OK for answer in answers) else 1
     wrong = [s for s, answer in zip(SCENES, answers, strict=True) if not is_right(s, answer)]
@@ -63,8 +65,10 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 @contextmanager
-def node_that_watched(recording: Recording, rate: float, ros_home: Path) -> Iterator["Client"]:
-    """Start a node, play the recording to it, and yield a client once it has caught up."""
+def node_that_watched(
+    recording: Recording, arguments: argparse.Namespace, ros_home: Path
+) -> Iterator[Callable[[Question], Answer]]:
+    """Start a node, play the recording to it, and yield a way to ask it once it has caught up."""
     from frameblend_ros.ros.client import Client  # --help needs no ROS
     from frameblend_ros.ros.player import Player
     from frameblend_ros.ros.sandbox import node_process, private_graph
@@ -81,17 +85,20 @@ def node_that_watched(recording: Recording, rate: float, ros_home: Path) -> Iter
         node_process(parameters, namespace) as node,
         closing(Player(recording, f"{namespace}/image", f"{namespace}/pose")) as player,
         Client(f"{namespace}/frameblend", patience=30) as client,
+        ExitStack() as stack,
     ):
+        ask: Callable[[Question], Answer] = client.query
+        if arguments.console:
+            ask = stack.enter_context(node_console(client.node_name, arguments)).answer
         player.wait_for_subscriber(give_up=lambda: node.poll() is not None)
         if node.poll() is not None:
             raise UserError("The node did not start. Its reason is above.")
         log.info("Playing %.0f s of camera to the node.", recording.duration)
-        player.play(rate)
+        player.play(arguments.rate)
         client.wait_until_caught_up()
-        yield client
+        yield ask
 
 
-def _ask(client: "Client", text: str, as_json: bool) -> Answer:
-    answer = client.query(text)
+def _printed(answer: Answer, as_json: bool) -> Answer:
     print_answer(answer, as_json)
     return answer

@@ -4,7 +4,8 @@ The cat (Stefan van der Walt) and the coffee (Rachel Michetti) are CC0. The rock
 the astronaut (NASA) are in the public domain.
 """
 
-from collections.abc import Iterator
+import math
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -49,9 +50,13 @@ def is_right(scene: Scene, answer: Answer) -> bool:
 
 
 def write_mission(folder: Path) -> Path:
+    return write_bag(folder, _messages())
+
+
+def write_bag(folder: Path, messages: Iterable[Message]) -> Path:
     with Writer(folder, version=8) as bag:
         connections: dict[str, Any] = {}
-        for message in _messages():
+        for message in messages:
             if message.topic not in connections:
                 connections[message.topic] = bag.add_connection(
                     message.topic, message.type, typestore=standard_types()
@@ -63,7 +68,7 @@ def write_mission(folder: Path) -> Path:
 def _messages() -> Iterator[Message]:
     for tick, rgb in enumerate(view for scene in SCENES for view in _pan(_photo(scene.photo))):
         stamp_ns = _START_NS + tick * SECOND // _FPS
-        yield _pose_message(_SPEED * tick / _FPS, stamp_ns)
+        yield pose_message(_SPEED * tick / _FPS, stamp_ns)
         yield image_message(rgb, "/camera/image_raw", stamp_ns)
 
 
@@ -82,17 +87,18 @@ def _pan(photo: np.ndarray) -> Iterator[np.ndarray]:
         yield cv2.resize(photo[:, left : photo.shape[1] - margin + left], (480, 360))
 
 
-def _pose_message(x: float, stamp_ns: int) -> Message:
+def pose_message(x: float, stamp_ns: int) -> Message:
     def make(name: str, *fields: Any) -> Any:
         return standard_types().types[name.replace("/", "/msg/")](*fields)
 
+    y, yaw = math.sin(x / 1.2), math.atan(math.cos(x / 1.2) / 1.2)  # a slalom
     header = make(
         "std_msgs/Header", make("builtin_interfaces/Time", *divmod(stamp_ns, SECOND)), "map"
     )
     pose = make(
         "geometry_msgs/Pose",
-        make("geometry_msgs/Point", x, 0.0, 0.0),
-        make("geometry_msgs/Quaternion", 0.0, 0.0, 0.0, 1.0),
+        make("geometry_msgs/Point", x, y, 0.0),
+        make("geometry_msgs/Quaternion", 0.0, 0.0, math.sin(yaw / 2), math.cos(yaw / 2)),
     )
     cdr = standard_types().serialize_cdr(make("geometry_msgs/PoseStamped", header, pose), _POSE)
     return Message("/pose", _POSE, stamp_ns, bytes(cdr))

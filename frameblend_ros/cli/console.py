@@ -1,0 +1,87 @@
+"""`frameblend console`: serves the operator's page, for a running node or a recording."""
+
+import argparse
+import os
+import signal
+import sys
+import webbrowser
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+from frameblend_ros.cli.opening import recording_or_mission
+from frameblend_ros.cli.options import add_settings, given_settings, settings_from
+from frameblend_ros.console.access import TOKEN_VARIABLE, Access
+from frameblend_ros.console.desk import Desk, Source
+from frameblend_ros.console.local import LocalSource
+from frameblend_ros.console.server import serving
+from frameblend_ros.errors import UserError
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("recording", nargs="?", type=Path, help="A bag, a video file or a saved mission")
+    add("--node", help="With no recording, the node to attach to (default: frameblend)")
+    add_page_arguments(parser)
+    add_settings(parser)
+
+
+def add_page_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("console").add_argument
+    add("--port", type=int, default=8642, metavar="N", help="0 takes a free one (default: 8642)")
+    add(
+        "--listen",
+        default="127.0.0.1",
+        metavar="ADDRESS",
+        help=f"Any but loopback needs a token in {TOKEN_VARIABLE} (default: 127.0.0.1)",
+    )
+    add("--no-browser", action="store_true", help="Only print the page's address")
+
+
+def run(arguments: argparse.Namespace) -> int:
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the journal is closed
+    if arguments.recording is None:
+        if given := given_settings(arguments):
+            raise UserError(f"A node has its own settings: {', '.join(given)} needs a recording.")
+        with node_console(arguments.node or "frameblend", arguments):
+            signal.pause()
+    elif arguments.node:
+        raise UserError("Give a recording or --node, not both.")
+    else:
+        _serve_recording(arguments)
+    return 0
+
+
+@contextmanager
+def node_console(node_name: str, arguments: argparse.Namespace) -> Iterator[Desk]:
+    with closing(_access(arguments)) as access:
+        from frameblend_ros.console.live import LiveSource  # a recording needs no ROS
+
+        with _page(LiveSource(node_name), access, arguments) as desk:
+            yield desk
+
+
+def _serve_recording(arguments: argparse.Namespace) -> None:
+    path = arguments.recording
+    with (
+        closing(_access(arguments)) as access,
+        recording_or_mission(path, settings_from(arguments)) as (recording, settings),
+    ):
+        source = LocalSource(path.resolve().name, recording, settings)
+        with _page(source, access, arguments):
+            source.run()
+
+
+def _access(arguments: argparse.Namespace) -> Access:
+    return Access(arguments.listen, arguments.port, os.environ.get(TOKEN_VARIABLE, ""))
+
+
+@contextmanager
+def _page(source: Source, access: Access, arguments: argparse.Namespace) -> Iterator[Desk]:
+    with closing(Desk(source)) as desk, serving(desk, access):
+        print(f"The console is at {access.url} until Ctrl-C.", file=sys.stderr, flush=True)
+        # With no desktop, webbrowser would take over the terminal. And `ps` would show a token.
+        desktop = os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")
+        if desktop and sys.stderr.isatty() and not (arguments.no_browser or access.token):
+            webbrowser.open(access.url)
+        yield desk

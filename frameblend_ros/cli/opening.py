@@ -1,0 +1,31 @@
+"""Opens what the user named: a recording to watch, or a saved mission to resume."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from frameblend_ros.camera.recording import open_recording
+from frameblend_ros.camera.source import Recording
+from frameblend_ros.errors import UserError
+from frameblend_ros.settings import Settings
+
+
+@contextmanager
+def recording_or_mission(
+    path: Path, settings: Settings
+) -> Iterator[tuple[Recording | None, Settings]]:
+    """A saved mission yields no recording, and settings that name its folder."""
+    if _is_mission(path):
+        yield None, settings.updated({"mission_dir": path.absolute()})
+        return
+    if settings.mission_dir and _is_mission(Path(settings.mission_dir).expanduser()):
+        raise UserError(
+            f"{settings.mission_dir} already holds a mission, and this recording would be added "
+            "to it. Give --mission-dir a new folder, or none."
+        )
+    with open_recording(path, settings) as recording:
+        yield recording, settings
+
+
+def _is_mission(folder: Path) -> bool:
+    return (folder / "mission.db").is_file()

@@ -1,0 +1,109 @@
+"""What every open page shows: a source's state, and the questions put to it."""
+
+import logging
+import secrets
+import threading
+from collections.abc import Callable, Mapping
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass, field, replace
+from typing import Protocol
+
+from frameblend_ros.camera.health import Health
+from frameblend_ros.camera.overview import Overview
+from frameblend_ros.errors import UserError
+from frameblend_ros.records import Answer, Question, Status
+
+log = logging.getLogger(__name__)
+KEPT_ANSWERS = 50
+MAX_OPEN_QUESTIONS = 4
+
+
+@dataclass(frozen=True)
+class State:
+    name: str
+    phase: str  # away, loading, live, reading or read
+    notice: str = ""  # why it cannot answer
+    duration: float = 0.0  # of a recording that is being read, if it says
+    health: Mapping[str, Health] = field(default_factory=dict)
+
+    @property
+    def mission(self) -> str:
+        """Changes when the node starts a new mission. Empty while that is unknown."""
+        memory = self.health.get("memory")
+        return memory.texts().get("first_stamp_ns", "") if memory else ""
+
+
+class Source(Protocol):
+    """A node or an engine. `ask` blocks, and one thread calls it."""
+
+    def state(self) -> State: ...
+    def overview(self) -> Overview: ...
+    def ask(
+        self, question: Question, on_text: Callable[[str], None], cancelled: Callable[[], bool]
+    ) -> Answer: ...
+    def close(self) -> None: ...
+
+
+@dataclass(frozen=True)
+class Exchange:
+    question: Question
+    answer: Answer  # only the text so far, until it is done
+    done: bool = False
+    mission: str = ""
+    stop: threading.Event = field(default_factory=threading.Event)
+
+
+class Desk:
+    """Answers one question at a time. Any thread may call it."""
+
+    def __init__(self, source: Source) -> None:
+        self.source = source
+        self._exchanges: dict[str, Exchange] = {}  # oldest first
+        self._lock = threading.Lock()
+        self._asker = ThreadPoolExecutor(1, "console")
+
+    def exchanges(self) -> dict[str, Exchange]:
+        with self._lock:
+            return dict(self._exchanges)
+
+    def submit(self, question: Question) -> Future[Answer]:
+        if fault := question.fault():
+            raise UserError(fault)
+        key = secrets.token_hex(6)  # a page may outlive this process, so not a count
+        with self._lock:
+            if sum(not e.done for e in self._exchanges.values()) >= MAX_OPEN_QUESTIONS:
+                raise UserError(f"{MAX_OPEN_QUESTIONS} questions are waiting. Ask again later.")
+            self._exchanges[key] = Exchange(question, Answer(question.text))
+            if len(self._exchanges) > KEPT_ANSWERS:
+                del self._exchanges[next(iter(self._exchanges))]
+            return self._asker.submit(self._answer, key)
+
+    def answer(self, question: Question) -> Answer:
+        return self.submit(question).result()
+
+    def stop(self) -> None:
+        """Cancel the running question and those that wait."""
+        for exchange in self.exchanges().values():
+            exchange.stop.set()
+
+    def close(self) -> None:
+        self.stop()
+        self._asker.shutdown(cancel_futures=True)
+        self.source.close()
+
+    def _answer(self, key: str) -> Answer:
+        asked = self._exchanges[key]
+
+        def on_text(delta: str) -> None:
+            so_far = self._exchanges[key].answer
+            self._exchanges[key] = replace(asked, answer=replace(so_far, text=so_far.text + delta))
+
+        try:
+            answer = self.source.ask(asked.question, on_text, asked.stop.is_set)
+        except Exception as error:  # the page must not wait for ever
+            if not isinstance(error, UserError):
+                log.exception("A question failed.")
+            answer = replace(self._exchanges[key].answer, status=Status.FAILED, message=str(error))
+        mission = self.source.state().mission
+        self._exchanges[key] = replace(asked, answer=answer, done=True, mission=mission)
+        return answer
