@@ -85,9 +85,11 @@ class Answering:
         rule, budget = self.settings.recompute, self.settings.recompute_budget or 0
         if self.question.baseline:
             rule, budget = "qts", len(ranked) * retrieval.grain
-        blend(memory, retrieval, ranked, rule, budget)
+        shown = blend(memory, retrieval, ranked, rule, budget)
         # A GPU is still recomputing, so this costs no time there.
-        evidence = recall.evidence(ranked * retrieval.grain // memory.block_tokens, votes)
+        evidence = recall.evidence(
+            ranked[shown] * retrieval.grain // memory.block_tokens, votes[shown]
+        )
         self.answer = replace(self.answer, evidence=evidence, coverage=recall.coverage())
         self.backbone.runtime.wait()
         self._clock(retrieve_ms=retrieve_ms, recompute_ms=self._elapsed_ms() - retrieve_ms)

@@ -35,7 +35,7 @@ class Engine:
     ) -> None:
         """With a `mission_dir`, resume the mission there. `read_only` only asks about it."""
         self.read_only = read_only
-        runtime = Runtime(settings.device, settings.dtype)
+        runtime = Runtime(settings.device, settings.dtype, settings.fast_cuda)
         saving = settings.mission_dir not in ("", "none")
         self.journal = (
             Journal(Path(settings.mission_dir).expanduser(), read_only) if saving else None
@@ -134,6 +134,7 @@ class Engine:
         self.settings = settings = resolution.with_preset(settings, backbone)
         context = Context(backbone, *resolution.context_sizes(settings, backbone))
         self.memory = MEMORIES[settings.memory](backbone, settings, context)
+        resolution.check_host_budget(settings, self.memory)
         self.index = None
         if settings.scene_index != "none":
             checkpoint = load(settings.scene_index, scene_index.MODEL_TYPES, runtime)

@@ -4,6 +4,7 @@ import logging
 from pathlib import Path
 
 from frameblend_ros.errors import UserError
+from frameblend_ros.memory.base import Memory
 from frameblend_ros.memory.registry import MEMORIES
 from frameblend_ros.models.backbone import Backbone
 from frameblend_ros.models.host import free_host_bytes
@@ -72,6 +73,14 @@ def with_preset(settings: Settings, backbone: Backbone) -> Settings:
             f"recent_frames must not exceed retrieve_frames, {settings.retrieve_frames}."
         )
     return settings
+
+
+def check_host_budget(settings: Settings, memory: Memory) -> None:
+    if settings.host_budget_bytes < (least := memory.least_bytes):
+        raise UserError(
+            f"host_budget_gib is {settings.host_budget_gib:g}, but memory {settings.memory} needs "
+            f"at least {least / 2**30:.2g} with this model."
+        )
 
 
 def context_sizes(settings: Settings, backbone: Backbone) -> tuple[int, int]:

@@ -37,6 +37,9 @@ class Settings:
         "auto is bfloat16 on a GPU, int8 on an x86-64 CPU and float32 on other CPUs",
         choices=(AUTO, "float32", "bfloat16", "float16", "int8"),
     )
+    fast_cuda: bool = setting(
+        False, "CUDA graphs, FlashAttention and compiled kernels, on Ampere or later in 16 bits"
+    )
 
     image_topic: str = setting("", "Camera topic. Empty: `image` in the node, found in a bag")
     pose_topic: str = setting("", "Pose topic. Empty: none in the node, found in a bag")

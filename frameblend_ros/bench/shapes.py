@@ -14,7 +14,7 @@ from frameblend_ros.models.runtime import Runtime
 LLAVA_7B = GPU_MODELS[0][0]
 
 
-def _sizes(width: int, mlp: int, layers: int, heads: int, **more: Any) -> dict[str, Any]:
+def sizes(width: int, mlp: int, layers: int, heads: int, **more: Any) -> dict[str, Any]:
     names = ("hidden_size", "intermediate_size", "num_hidden_layers", "num_attention_heads")
     return dict(zip(names, (width, mlp, layers, heads), strict=True), **more)
 
@@ -24,14 +24,14 @@ def _config(name: str) -> Any:
         text = {"model_type": "qwen2", "num_key_value_heads": 4, "vocab_size": 152128}
         vision = {"model_type": "siglip_vision_model", "vision_use_head": False}
         return transformers.LlavaOnevisionConfig(
-            text_config=_sizes(3584, 18944, 28, 28, **text),
-            vision_config=_sizes(1152, 4304, 26, 16, image_size=384, patch_size=14, **vision),
+            text_config=sizes(3584, 18944, 28, 28, **text),
+            vision_config=sizes(1152, 4304, 26, 16, image_size=384, patch_size=14, **vision),
         )
     if name == SMALLEST_MODEL:
         text = {"model_type": "llama", "num_key_value_heads": 3, "vocab_size": 49280}
         return transformers.SmolVLMConfig(
-            text_config=_sizes(576, 1536, 30, 9, max_position_embeddings=8192, **text),
-            vision_config=_sizes(768, 3072, 12, 12, image_size=512, patch_size=16),
+            text_config=sizes(576, 1536, 30, 9, max_position_embeddings=8192, **text),
+            vision_config=sizes(768, 3072, 12, 12, image_size=512, patch_size=16),
             scale_factor=4,
         )
     if "siglip" in name and name.endswith("base-patch16-224"):

@@ -9,8 +9,11 @@ from frameblend_ros.blend.joint import recompute_jointly
 from frameblend_ros.memory.base import Memory, Retrieval
 
 
-def blend(memory: Memory, retrieval: Retrieval, ranked: Tensor, rule: str, budget: int) -> None:
-    """Recompute at most `budget` tokens. Under every rule, those with no KVs come first."""
+def blend(memory: Memory, retrieval: Retrieval, ranked: Tensor, rule: str, budget: int) -> Tensor:
+    """Recompute at most `budget` tokens. Under every rule, those with no KVs come first.
+
+    Returns which of the ranked ids are in the context.
+    """
     grain = retrieval.grain
     chosen = qts.select(ranked, budget // grain, retrieval.cold, cold_only=rule != "qts")
     memory.load(retrieval, chosen)
@@ -19,3 +22,5 @@ def blend(memory: Memory, retrieval: Retrieval, ranked: Tensor, rule: str, budge
         recompute_jointly(memory, targets)
     if rule == "cacheblend":
         recompute_deviating(memory, memory.settings.cacheblend_ratio, budget - len(targets))
+    left_out = retrieval.cold - set(chosen.tolist())
+    return ~torch.isin(ranked, torch.tensor(list(left_out), dtype=torch.long))

@@ -6,7 +6,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import IO
 
+import numpy as np
 import safetensors.torch
+import torch
 from torch import Tensor
 
 from frameblend_ros.errors import UserError
@@ -56,6 +58,13 @@ class Archive:
             return safetensors.torch.load(self.read(kind, key))["value"]
         except safetensors.SafetensorError as error:
             raise UserError(f"The mission's {kind} {key} is damaged: {error}") from error
+
+    def embeddings(self, tokens: np.ndarray, block_tokens: int) -> Tensor:
+        """The rows of sorted token ids, out of their blocks' embeddings."""
+        blocks, starts = np.unique(tokens // block_tokens, return_index=True)
+        offsets = np.split(tokens % block_tokens, starts[1:])
+        pairs = zip(blocks.tolist(), offsets, strict=True)
+        return torch.cat([self.tensor("embeddings", block)[rows] for block, rows in pairs])
 
     def snapshot(self) -> dict[str, Tensor] | None:
         return self.journal.snapshot() if self.journal else None

@@ -83,6 +83,11 @@ class Memory(ABC):
         """Host memory in use."""
 
     @property
+    @abstractmethod
+    def least_bytes(self) -> int:
+        """The smallest host budget that it can keep to."""
+
+    @property
     def slack_bytes(self) -> int:
         """Host memory that may be held beyond `nbytes`, however little is stored."""
         return 0

@@ -57,6 +57,7 @@ class CompressingMemory(Memory):
 
     def open(self, archive: Archive, blocks: int) -> None:
         self.archive, self.length = archive, 0
+        self.held = np.empty(0, np.int64)  # the blocks that still have a token in some layer
         decoder = self.backbone.decoder
         self.sources = Rows((decoder.hidden_size,), self.backbone.runtime.stored_dtype)
         if self.window:
@@ -72,6 +73,7 @@ class CompressingMemory(Memory):
         after = self.places[:, self.length - 1, None] // grain * grain + grain if self.length else 0
         self.tokens[:, new], self.places[:, new] = block * size + offsets, after + offsets
         self.length += size
+        self.held = np.append(self.held, block)
         if self.window:
             self.kv[:, new] = self.window.prefill(embeddings).kv
         else:
@@ -85,11 +87,14 @@ class CompressingMemory(Memory):
         slots = self.kv.shape[1]
         if self.length + self.block_tokens > slots:
             self.compress(slots - max(self.block_tokens, slots // HEADROOM))
-            self.sources.drop(np.setdiff1d(self.sources.ids(), self._live_tokens(), True))
+            live = self._live_tokens()
+            self.sources.drop(np.setdiff1d(self.sources.ids(), live, assume_unique=True))
+            self.held = np.unique(live // self.block_tokens)
         return {"embeddings": self.newest}
 
     def retract(self, block: int) -> None:
         self.length -= self.block_tokens
+        self.held = self.held[:-1]
         self.sources.drop(self._token_ids(block))
 
     def snapshot(self, blocks: int) -> dict[str, Tensor] | None:
@@ -127,14 +132,35 @@ class CompressingMemory(Memory):
         self.context.arrange(layer, self.tokens[layer].gather(0, slots), places)
 
     def blocks(self) -> np.ndarray:
-        return np.unique(self.sources.ids() // self.block_tokens)
+        return self.held
 
     def embeddings(self, tokens: Tensor) -> Tensor:
-        return self.backbone.runtime.tensor(self.sources.get(tokens.numpy()))
+        ids = tokens.numpy()
+        # Blocks go to the archive oldest first.
+        spilled = np.searchsorted(ids, self.sources.ids()[0]) if self.sources.count else len(ids)
+        parts = [self.archive.embeddings(ids[:spilled], self.block_tokens)] if spilled else []
+        parts.append(self.sources.get(ids[spilled:]))
+        return torch.cat([self.backbone.runtime.tensor(part) for part in parts])
+
+    def shrink(self) -> bool:
+        if not self.sources.count:
+            return False
+        ids = self.sources.ids()
+        block = int(ids[0]) // self.block_tokens
+        ids = ids[ids // self.block_tokens == block]
+        whole = self.sources.values.new_zeros(self.block_tokens, self.backbone.decoder.hidden_size)
+        whole[ids % self.block_tokens] = self.sources.get(ids)
+        if kept := self.archive.keep("embeddings", block, whole):
+            self.sources.drop(ids)
+        return kept
 
     @property
     def nbytes(self) -> int:
-        return self.sources.nbytes + (0 if self.kv.is_cuda else self.kv.nbytes)
+        return self.sources.nbytes + self.least_bytes
+
+    @property
+    def least_bytes(self) -> int:
+        return 0 if self.kv.is_cuda else self.kv.nbytes
 
     def sizing(self) -> str:
         return (
@@ -175,8 +201,5 @@ class CompressingMemory(Memory):
         self.length = state["kv"].shape[1]
         for name in ("kv", "tokens", "places"):
             getattr(self, name)[:, : self.length] = state[name]
-        live = self._live_tokens()
-        for tokens in np.split(live, np.flatnonzero(np.diff(live // self.block_tokens)) + 1):
-            embeddings = self.archive.tensor("embeddings", int(tokens[0]) // self.block_tokens)
-            self.sources.add(tokens, embeddings[tokens % self.block_tokens])
+        self.held = np.unique(self._live_tokens() // self.block_tokens)  # embeddings stay on disk
         return int(state["blocks"])

@@ -77,7 +77,8 @@ def _distinct_matches(
     """Go down the good matches, passing over each that looks like one already taken."""
     values, ranked = matches.topk(min(CONSIDERED, len(matches)))
     ranked = ranked[values >= values[0] - margin]
-    views, taken = vectors[rows[ranked]], []
+    views = vectors[rows[ranked]]
+    taken: list[int] = []
     open_ = torch.ones(len(ranked), dtype=torch.bool)
     while open_.any() and len(taken) < count:
         taken.append(int(open_.byte().argmax()))
@@ -92,7 +93,8 @@ def _varied(pictures: np.ndarray, scenes: Rows, count: int) -> Focus:
     views = scenes.get(pictures)
     likeness = views @ views.T
     weights = 1 / (likeness > 0.9).sum(1).clamp(min=1).sqrt()  # a long stay counts, but less
-    covered, taken = torch.zeros(len(pictures)), []
+    covered = torch.zeros(len(pictures))
+    taken: list[int] = []
     while len(taken) < count and (covered < SAME_VIEW).any():
         taken.append(int(((likeness - covered).clamp(min=0) @ weights).argmax()))
         covered = torch.maximum(covered, likeness[taken[-1]])

@@ -26,9 +26,8 @@ log = logging.getLogger(__name__)
 FORMAT_VERSION = 1
 DATABASE, SNAPSHOT = "mission.db", "snapshot.safetensors"
 RESERVED_BYTES = 2**30  # of the disk, left for the rest of the robot
-MAX_WAITING_WRITES = 32
+MAX_WAITING_WRITES = 2  # so a crash loses at most this many frames; a slow disk slows the caller
 SCHEMA = f"""
-    PRAGMA journal_mode = WAL;
     BEGIN;
     CREATE TABLE identity (name TEXT PRIMARY KEY, value TEXT NOT NULL);
     CREATE TABLE sightings (t REAL NOT NULL, stamp_ns INTEGER, pose TEXT, picture INTEGER);
@@ -63,6 +62,7 @@ class Journal:
         self.folder, self.read_only = folder, read_only
         self.fault = ""  # once set, nothing more is written
         self.resumed = False
+        self.logging = False  # we have put the file in SQLite's write-ahead mode
         self.unwritten: Items = {}
         self.writer = ThreadPoolExecutor(1, "journal")
         self.places = threading.Semaphore(MAX_WAITING_WRITES)
@@ -79,14 +79,18 @@ class Journal:
     def begin(self, identity: dict[str, str]) -> None:
         """Record which models made a new mission. An old one keeps its own record."""
 
-        def create() -> None:
-            with self.writing:
-                self.writing.executescript(SCHEMA)
-                self.writing.executemany("INSERT INTO identity VALUES (?, ?)", identity.items())
+        def prepare() -> None:
+            self.writing.execute("PRAGMA journal_mode = WAL")
+            self.logging = True
+            if not self.resumed:
+                with self.writing:
+                    self.writing.executescript(SCHEMA)
+                    self.writing.executemany("INSERT INTO identity VALUES (?, ?)", identity.items())
 
         self.resumed = bool(self.identity)
-        if not self.resumed:
-            self._submit(create, 0)
+        if not self.read_only:
+            self._submit(prepare, 0)
+            self.flush()
 
     def add(self, sighting: Sighting, items: Items) -> None:
         """Write one frame as one transaction. The tensors must not change afterwards."""
@@ -161,6 +165,9 @@ class Journal:
             self.unwritten, self.identity = {}, {}
             self._stop(error)
 
+    def flush(self) -> None:
+        self.writer.submit(lambda: None).result()
+
     def close(self) -> None:
         self._disconnect()
         if self.lock is not None:
@@ -192,21 +199,19 @@ class Journal:
             if self.reading.execute("SELECT 1 FROM sqlite_master").fetchall():
                 raise UserError(f"its {DATABASE} belongs to another program.")
             return {}
-        identity = dict(self.reading.execute("SELECT * FROM identity"))
-        if not self.read_only:
-            self.writing.execute("PRAGMA journal_mode = WAL")
-        return identity
+        return dict(self.reading.execute("SELECT * FROM identity"))
 
     def _disconnect(self) -> None:
-        self.writer.submit(lambda: None).result()
+        self.flush()
         while self.connections:
             connection = self.connections.pop(0)
-            if not self.connections and not self.read_only:
+            if not self.connections and self.logging:
                 # One plain file can be copied, and read where nothing may be written.
                 with suppress(sqlite3.Error):
                     connection.execute("PRAGMA busy_timeout = 200")
                     connection.execute("PRAGMA journal_mode = DELETE")
             connection.close()
+        self.logging = False
 
     def _query(self, statement: str, *values: object) -> list[tuple]:
         try:

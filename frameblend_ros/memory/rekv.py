@@ -1,5 +1,7 @@
 """ReKV: every block's KVs wait in host memory, and each layer retrieves its own blocks."""
 
+import math
+
 import numpy as np
 import torch
 from torch import Tensor
@@ -112,6 +114,12 @@ class ReKv(Memory):
     @property
     def nbytes(self) -> int:
         return self.store.nbytes + self.index.nbytes
+
+    @property
+    def least_bytes(self) -> int:
+        backbone = self.backbone
+        values = math.prod(backbone.decoder.kv_shape(backbone.block_tokens))
+        return 4 * values * backbone.runtime.stored_dtype.itemsize
 
     @property
     def slack_bytes(self) -> int:

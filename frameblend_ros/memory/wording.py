@@ -25,11 +25,12 @@ JOURNEY = "(?:mission|video|recording|tour|trip|run|route|patrol|shift|day|morni
 THE_JOURNEY = rf"(?:the|this|your)(?: whole| entire)? {JOURNEY}"
 ANY_TIME = f"(?:anywhere|earlier|before|today|yet|so far|at all|(?:in|on|during) {THE_JOURNEY})"
 NOW = "(?:(?:right |just )?now|currently|presently|at the moment|at present)"
+ANYTHING = "(?:all|else|things|objects|items|places|scenes)"
 NEARBY = "(?:here|in view|in sight|(?:in front of|ahead of|around|near) (?:you|us|me|the robot))"
 
 # The first that matches decides.
 SCOPES = (
-    (Scope.WHOLE, rf"^what(?: \w+){{0,3}} (?:have|did) you {SEE}(?: {ANY_TIME})*$"),
+    (Scope.WHOLE, rf"^what(?: {ANYTHING})? (?:have|did) you {SEE}(?: {ANY_TIME})*$"),
     (Scope.WHOLE, rf"^(?:what(?:'s| has)? happened|where have you been)(?: {ANY_TIME})*$"),
     (Scope.WHOLE, rf"\b(?:summari[sz]e|summary|overview|recap|describe {THE_JOURNEY})\b"),
     (Scope.WHOLE, r"\b(?:everything|all|what) (?:that )?you(?: have|'ve)? (?:saw|seen)$"),
@@ -37,13 +38,16 @@ SCOPES = (
     (Scope.FIRST, rf"\bfirst (?:{SEE}|time|thing)\b"),
     (Scope.PRESENT, r"\b(?:right|just) now\b"),
     (Scope.PAST, rf"\b(?:did|was|were|had|saw|seen|ago|ever|have (?:you|we)|{ANY_TIME})\b"),
+    (Scope.PAST, rf"\bthis {JOURNEY}\b"),
     (Scope.PRESENT, rf"\b(?:{NOW}|{NEARBY}|current|this|these)\b"),
     (Scope.PRESENT, r"\byou (?:see|looking at|seeing|facing)\b|^where (?:are we|are you|am i)$"),
     (Scope.PRESENT, r"(?:\bis|'s|\bare) (?:that|those|ahead|happening|going on)$"),
 )
+# "The man take the bottle" is an event, so a longer phrase with "the" is left as it was asked.
+THING = r"(?:an?|any|some) .+?|(?!(?:it|them|him|her|by)\b)\S+(?: \S+){0,2}?"
 SOUGHT = re.compile(
     rf"(?:(?:did|have|do|can) (?:you|we)(?: ever)? {SEE}|(?:is|are|was|were) there(?: ever)?)"
-    rf" (?!(?:it|them|him|her|by)\b)(?P<thing>.+?)(?: (?:{ANY_TIME}|{NOW}|{NEARBY}))*$"
+    rf" (?P<thing>{THING})(?: (?:{ANY_TIME}|{NOW}|{NEARBY}))*$"
 )
 YES_OR_NO = re.compile(r"(?:is|are|was|were|do|does|did|has|have|can you see) ")
 # A choice, an embedded question, a negation or a second sentence wants more than a bare yes.

@@ -9,6 +9,7 @@ import functools
 
 import torch
 from torch import Tensor
+from torch.nn.attention.bias import causal_lower_right
 from torch.nn.functional import scaled_dot_product_attention
 
 
@@ -23,9 +24,15 @@ class Attention:
         if tokens == 1:  # a group's heads pass as its queries, so each key is read once
             grouped = queries.view(1, keys.shape[1], -1, size)
             return scaled_dot_product_attention(grouped, keys, values).reshape(1, -1)
-        mask = _mask(tokens, end - start, end - start, queries.device, queries.dtype)
+        by_head = queries.transpose(0, 1)[None]
+        if queries.is_cuda:  # not every fused kernel takes grouped heads, or a dense mask
+            group = by_head.shape[1] // keys.shape[1]
+            keys, values = keys.repeat_interleave(group, 1), values.repeat_interleave(group, 1)
+            mask: Tensor = causal_lower_right(tokens, end - start)
+        else:
+            mask = _mask(tokens, end - start, end - start, queries.device, queries.dtype)
         attended = scaled_dot_product_attention(
-            queries.transpose(0, 1)[None], keys, values, mask, enable_gqa=True
+            by_head, keys, values, mask, enable_gqa=not queries.is_cuda
         )
         return attended[0].transpose(0, 1).flatten(1)
 

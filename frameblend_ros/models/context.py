@@ -113,7 +113,7 @@ class Context:
         count = len(text)
         counters = torch.tensor([self.text_length, count - 1, *self.text_slots])
         self.text_length += count
-        if not self.runtime.flash or count > GRAPHED_LENGTHS[-1]:
+        if not self.runtime.fast or count > GRAPHED_LENGTHS[-1]:
             return self._run_text(text, counters.to(text.device))
         length = next(length for length in GRAPHED_LENGTHS if length >= count)
         if length > count:

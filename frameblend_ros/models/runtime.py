@@ -18,7 +18,7 @@ from frameblend_ros.settings import AUTO
 
 
 class Runtime:
-    def __init__(self, device: str = AUTO, dtype: str = AUTO) -> None:
+    def __init__(self, device: str = AUTO, dtype: str = AUTO, fast_cuda: bool = False) -> None:
         self.device = _choose_device(device)
         self.cuda = self.device.type == "cuda"
         if self.cuda:
@@ -33,8 +33,8 @@ class Runtime:
         self.precision = dtype
         self.dtype = torch.float32 if dtype == "int8" else getattr(torch, dtype)  # of activations
         self.stored_dtype = torch.float16 if dtype == "int8" else self.dtype  # in host memory
-        self.flash = ampere and self.dtype != torch.float32
-        self.attention = FlashAttention() if self.flash else Attention()
+        self.fast = fast_cuda and ampere and self.dtype != torch.float32
+        self.attention = FlashAttention() if self.fast else Attention()
 
     def tensor(self, source: Tensor) -> Tensor:
         return source.detach().to(self.device, self.dtype)
@@ -49,14 +49,14 @@ class Runtime:
 
     def fused(self, function: Callable[..., Any]) -> Callable[..., Any]:
         """Turn element-wise steps into one kernel. That takes Triton, which takes a C compiler."""
-        if not (self.flash and importlib.util.find_spec("triton") and shutil.which("gcc")):
+        if not (self.fast and importlib.util.find_spec("triton") and shutil.which("gcc")):
             return function
         torch._dynamo.config.recompile_limit = 64  # each caller brings its own strides
         return torch.compile(function, fullgraph=True)
 
     def graphed(self, function: Callable[..., Any]) -> Callable[..., Any]:
         """Wrap a function of tensors, which may then be passed from the host. See CudaGraph."""
-        if self.flash:
+        if self.fast:
             return CudaGraph(function, self.device)
         return lambda *inputs: function(*(tensor.to(self.device) for tensor in inputs))
 

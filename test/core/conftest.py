@@ -13,6 +13,15 @@ def no_gradients():
         yield
 
 
+@pytest.fixture(autouse=True)
+def threads(request):
+    """Tiny models are slower on several threads, and much slower on a busy machine."""
+    usual = torch.get_num_threads()
+    torch.set_num_threads(usual if request.node.get_closest_marker("real_model") else 1)
+    yield
+    torch.set_num_threads(usual)
+
+
 @pytest.fixture
 def make_engine(tiny_settings, tiny_model):
     """Builds an engine on a tiny model, and shows it `seen` frames. `paper` drops our additions."""

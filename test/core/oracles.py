@@ -2,8 +2,10 @@
 
 import re
 
+import pytest
 import torch
 import transformers
+from packaging.version import Version
 from tiny_models import TOKEN
 
 from frameblend_ros.models.pixels import upload
@@ -28,6 +30,10 @@ def relative_error(actual, expected):
 def transformers_inputs(engine, frames, question):
     """A model and its inputs, laid out as its processor and chat template would."""
     name, backbone = engine.settings.model, engine.memory.backbone
+    if backbone.layout.grain > 1 and Version(transformers.__version__) < Version("5.27"):
+        pytest.skip(
+            "this transformers may start Qwen's text before the end of the video's time axis"
+        )
     model = transformers.AutoModelForImageTextToText.from_pretrained(name, dtype=torch.float32)
     pictures = [upload(frame.rgb, backbone.runtime) for frame in frames]
     pixels = torch.stack([backbone.preprocess(picture) for picture in pictures]).float().cpu()
@@ -58,8 +64,6 @@ def _smolvlm(config, pixels, frames, question):
         clock = f"{int(frame.t // 60):02d}:{int(frame.t % 60):02d}"
         video += layout.FRAME_TIMESTAMP_MESSAGE.format(timestamp=clock) + image
     text = f"<|im_start|>User: {video}{layout.DEFAULT_MEDIA_OUTTRO}{question}"
-    # Control tokens split the text, so this is tokenised as the engine's pieces are, but for the
-    # two newlines where the introduction meets the first frame. A word after them parts them too.
     return text + "<end_of_utterance>\nAssistant:", {"pixel_values": pixels[None]}
 
 

@@ -43,11 +43,12 @@ def test_flash_attention_equals_the_portable_one(tokens, window):
         ("llava", "rekv", "cacheblend", "float32", 0.005),
     ],
 )
-def test_logits_match_the_cpu(make_engine, family, memory, recompute, dtype, bound):
+@pytest.mark.parametrize("fast", [True, False])
+def test_logits_match_the_cpu(make_engine, family, memory, recompute, dtype, bound, fast):
     values = {"seen": 11, "paper": True, "memory": memory, "recompute": recompute}
     values |= {"recompute_budget": 2048, "retrieve_frames": 12}
     on_cpu = make_engine(family, **values)
-    on_gpu = make_engine(family, device="cuda", dtype=dtype, **values)
+    on_gpu = make_engine(family, device="cuda", dtype=dtype, fast_cuda=fast, **values)
     for question in (QUESTION, "Did you see it? " * 30):
         assert (
             relative_error(first_logits(on_gpu, question), first_logits(on_cpu, question)) < bound
@@ -77,6 +78,7 @@ def test_logits_match_the_cpu(make_engine, family, memory, recompute, dtype, bou
 def test_a_long_mission_answers_and_resumes(make_engine, tmp_path, family, memory):
     values = {"memory": memory, "device": "cuda", "dtype": "auto", "mission_dir": str(tmp_path)}
     values |= {"cache_budget": 1000, "host_budget_gib": 0.002, "focus_context": False}
+    values["fast_cuda"] = True
     engine = make_engine(family, seen=200, **values)
     answer = engine.ask(QUESTION)
     assert answer.status == Status.OK and answer.evidence

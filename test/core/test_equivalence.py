@@ -2,6 +2,7 @@
 
 import pytest
 import torch
+import transformers
 from oracles import first_logits, relative_error, transformers_inputs, transformers_logits
 from tiny_models import FAMILIES, frames
 
@@ -58,8 +59,6 @@ def test_reduced_precision_stays_close(make_engine, dtype, bound):
 
 
 def test_scene_index_equals_transformers(make_engine):
-    import transformers
-
     engine = make_engine()
     index, name = engine.index, engine.settings.scene_index
     picture = torch.from_numpy(frames(1)[0].rgb).permute(2, 0, 1)

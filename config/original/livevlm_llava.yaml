@@ -1,0 +1,13 @@
+# LiveVLM on LLaVA-OneVision-7B, without FrameBlend.
+/**:
+  ros__parameters:
+    model: llava-hf/llava-onevision-qwen2-7b-ov-hf
+    memory: livevlm
+    cache_budget: 12000
+    prefill_window: 0  # each frame attends to the whole compressed cache
+    recompute: none
+    # Our additions, off.
+    scene_index: none
+    focus_context: false
+    recent_frames: 0
+    merge_still_frames: false
