@@ -11,7 +11,8 @@ from frameblend_ros.blend.blend import blend
 from frameblend_ros.blend.qts import tally
 from frameblend_ros.memory.mission import Mission
 from frameblend_ros.memory.recall import Recall
-from frameblend_ros.memory.wording import Scope, Wording, read_wording
+from frameblend_ros.memory.search import Search
+from frameblend_ros.memory.wording import SINGLE_VIEW, Scope, Wording, read_wording
 from frameblend_ros.models.generation import generate
 from frameblend_ros.records import Answer, Question, Status
 
@@ -55,6 +56,8 @@ class Answering:
         self.wording = Wording(Scope.UNSTATED)
         if self.settings.focus_context:
             self.wording = read_wording(question.text)
+        if self.wording.scope is Scope.WHOLE and self.settings.summarise_singly:
+            self.wording = SINGLE_VIEW
         if question.prompt:  # the caller's own words go unchanged, and may offer other answers
             self.wording = Wording(self.wording.scope, prompt=question.prompt)
         prompt = self.backbone.prompt(self.wording.prompt or question.text, question.answer_start)
@@ -71,14 +74,24 @@ class Answering:
         return prompt
 
     def _recall(self, prompt: Tensor, on_text: Callable[[str], None]) -> None:
-        memory, recall = self.mission.memory, Recall(self.mission, self.question, self.wording)
-        retrieval = memory.retrieve(recall.search()) if len(recall.pictures) else None
-        if not retrieval or not any(len(ballot.ids) for ballot in retrieval.ballots):
+        recall = Recall(self.mission, self.question, self.wording)
+        searches = recall.searches() if len(recall.pictures) else []
+        for search in searches:
+            if self.answer.latency.tokens < self.max_tokens and self._fill_context(recall, search):
+                self._decode(prompt, recall, on_text)
+        if not self.answer.evidence:
             raise Refusal(
                 Status.NO_FRAMES,
                 "No frame is remembered between since and until. The mission runs from 0 to "
                 f"{self.mission.timeline.now:.1f} s.",
             )
+
+    def _fill_context(self, recall: Recall, search: Search) -> bool:
+        """Return whether the memory had anything to show."""
+        memory = self.mission.memory
+        retrieval = memory.retrieve(search)
+        if not any(len(ballot.ids) for ballot in retrieval.ballots):
+            return False
         ranked, votes = tally(retrieval.ballots)
         retrieve_ms = self._elapsed_ms()
 
@@ -87,23 +100,29 @@ class Answering:
             rule, budget = "qts", len(ranked) * retrieval.grain
         shown = blend(memory, retrieval, ranked, rule, budget)
         # A GPU is still recomputing, so this costs no time there.
-        evidence = recall.evidence(
-            ranked[shown] * retrieval.grain // memory.block_tokens, votes[shown]
-        )
-        self.answer = replace(self.answer, evidence=evidence, coverage=recall.coverage())
+        recall.note_shown(ranked[shown] * retrieval.grain // memory.block_tokens, votes[shown])
+        self.answer = replace(self.answer, evidence=recall.evidence(), coverage=recall.coverage())
         self.backbone.runtime.wait()
-        self._clock(retrieve_ms=retrieve_ms, recompute_ms=self._elapsed_ms() - retrieve_ms)
-        self._decode(prompt, recall.leaning(), on_text)
+        if not self.answer.latency.ttft_ms:
+            self._clock(retrieve_ms=retrieve_ms, recompute_ms=self._elapsed_ms() - retrieve_ms)
+        return True
 
-    def _decode(self, prompt: Tensor, leaning: float, on_text: Callable[[str], None]) -> None:
-        penalty = self.settings.repetition_penalty
-        deltas = generate(self.backbone, self.context, prompt, self.max_tokens, penalty, leaning)
-        for tokens, delta in enumerate(deltas, 1):
-            self._clock(tokens=tokens, ttft_ms=self.answer.latency.ttft_ms or self._elapsed_ms())
+    def _decode(self, prompt: Tensor, recall: Recall, on_text: Callable[[str], None]) -> None:
+        room, penalty = (
+            self.max_tokens - self.answer.latency.tokens,
+            self.settings.repetition_penalty,
+        )
+        joiner = " " if self.answer.text else ""
+        for delta in generate(self.backbone, self.context, prompt, room, penalty, recall.leaning()):
+            latency = self.answer.latency
+            self._clock(tokens=latency.tokens + 1, ttft_ms=latency.ttft_ms or self._elapsed_ms())
             if delta:
-                self.answer = replace(self.answer, text=self.answer.text + delta)
-                on_text(delta)
+                self.answer = replace(self.answer, text=self.answer.text + joiner + delta)
+                on_text(joiner + delta)
+                joiner = ""
             self.context.poll()
+            if recall.focus.singly and delta.endswith("."):
+                break
         self._clock(ttft_ms=self.answer.latency.ttft_ms or self._elapsed_ms())
 
     def _clock(self, **figures: Any) -> None:

@@ -52,17 +52,10 @@ def before_loading(settings: Settings, saved: dict[str, str], runtime: Runtime) 
 
 def with_preset(settings: Settings, backbone: Backbone) -> Settings:
     preset, block = backbone.preset, backbone.block_tokens
-    values = {
+    values = {name: value for name, value in preset._asdict().items() if hasattr(settings, name)}
+    values |= {
         "prefill_window": preset.window_blocks * block,
-        "retrieve_frames": preset.retrieve_frames,
-        "recent_frames": preset.recent_frames,
         "recompute_budget": preset.recompute_blocks * block,
-        "cache_budget": preset.cache_budget,
-        "hermes_retrieve_tokens": preset.hermes_retrieve_tokens,
-        "layer_weight": preset.layer_weight,
-        "match_margin": preset.match_margin,
-        "index_vote": preset.index_vote,
-        "scene_index": preset.scene_index,
         "host_budget_gib": round(free_host_bytes() / 2 / 2**30, 2),
     }
     settings = settings.updated(

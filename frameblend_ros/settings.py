@@ -89,6 +89,9 @@ class Settings:
     index_vote: float | None = setting(
         None, "Weight of the scene index in answering `did you see X?`", limits=(0, 10)
     )
+    summarise_singly: bool | None = setting(
+        None, "Answer `what have you seen?` with one sentence for each of a few varied frames"
+    )
     max_tokens: int = setting(128, "Answer length", limits=(1, MAX_ANSWER_TOKENS), live=True)
     repetition_penalty: float = setting(1.0, "Applied to the answer's tokens", limits=(1, 10))
 

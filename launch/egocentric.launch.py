@@ -60,7 +60,7 @@ def find_config(name: str) -> Path:
     for path in (Path(name).expanduser(), CONFIG / name, CONFIG / f"{name}.yaml"):
         if path.is_file():
             return path.absolute()
-    shipped = ", ".join(sorted(path.stem for path in CONFIG.glob("*.yaml")))
+    shipped = ", ".join(sorted(str(path.relative_to(CONFIG)) for path in CONFIG.rglob("*.yaml")))
     raise RuntimeError(f"There is no config file {name}. The package has: {shipped}.")
 
 

@@ -39,7 +39,9 @@ def add_page_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the journal is closed
+    # Both must close the journal, and a shell starts background jobs with SIGINT ignored.
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, signal.default_int_handler)
     if arguments.recording is None:
         if given := given_settings(arguments):
             raise UserError(f"A node has its own settings: {', '.join(given)} needs a recording.")

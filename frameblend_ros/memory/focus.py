@@ -11,11 +11,11 @@ from torch import Tensor
 
 from frameblend_ros.memory.rows import Rows
 from frameblend_ros.memory.search import standardised
-from frameblend_ros.memory.wording import Scope, Wording
+from frameblend_ros.memory.wording import SINGLE_VIEW, Scope, Wording
 from frameblend_ros.models.scene_index import SceneIndex
 from frameblend_ros.settings import Settings
 
-SAME_VIEW = 0.98  # cosine between scene vectors
+SAME_VIEW, SAME_SCENE = 0.98, 0.88  # cosines between scene vectors
 NEAR_TIE = 1.5  # between matches
 CONSIDERED = 512  # the most pictures that are compared with each other
 
@@ -26,6 +26,7 @@ class Focus(NamedTuple):
     recent: int = 0  # this many of the newest must be shown
     latest: bool = False  # of a still view, its last sighting is the one that counts
     match: float | None = None  # the best among the pictures
+    singly: bool = False  # the model describes each on its own
 
 
 def newest(pictures: np.ndarray, count: int) -> Focus:
@@ -47,7 +48,7 @@ def focus_on(
 ) -> Focus:
     limit, recent, scope = settings.retrieve_frames or 1, settings.recent_frames or 0, wording.scope
     if scope is Scope.WHOLE:
-        return _varied(pictures, scenes, limit) if index else evenly(pictures, limit)
+        return _overview(pictures, scenes if index else None, limit, wording is SINGLE_VIEW)
     if scope is Scope.PRESENT:
         pictures = pictures[-max(1, recent) :]
     if index is None or (scope is Scope.PRESENT and not wording.sought):
@@ -87,15 +88,23 @@ def _distinct_matches(
     return ranked[taken].numpy()
 
 
-def _varied(pictures: np.ndarray, scenes: Rows, count: int) -> Focus:
+def _overview(pictures: np.ndarray, scenes: Rows | None, count: int, singly: bool) -> Focus:
+    if scenes is None:
+        return evenly(pictures, count)._replace(singly=singly)
+    if singly and len((each := _varied(pictures, scenes, count, SAME_SCENE)).pictures) > 1:
+        return each._replace(singly=True)
+    return _varied(pictures, scenes, count, SAME_VIEW)
+
+
+def _varied(pictures: np.ndarray, scenes: Rows, count: int, alike: float) -> Focus:
     """Keep taking the picture that best stands in for those that have no look-alike yet."""
     pictures = evenly(pictures, CONSIDERED).pictures
     views = scenes.get(pictures)
     likeness = views @ views.T
-    weights = 1 / (likeness > 0.9).sum(1).clamp(min=1).sqrt()  # a long stay counts, but less
+    weights = 1 / (likeness > SAME_SCENE).sum(1).clamp(min=1).sqrt()  # a long stay counts, but less
     covered = torch.zeros(len(pictures))
     taken: list[int] = []
-    while len(taken) < count and (covered < SAME_VIEW).any():
+    while len(taken) < count and (covered < alike).any():
         taken.append(int(((likeness - covered).clamp(min=0) @ weights).argmax()))
         covered = torch.maximum(covered, likeness[taken[-1]])
     rows, order = np.unique(taken, return_index=True)

@@ -1,5 +1,7 @@
 """One question's view of a mission: where to search, and what the answer then rests on."""
 
+from dataclasses import replace
+
 import numpy as np
 import torch
 from torch import Tensor
@@ -11,7 +13,6 @@ from frameblend_ros.memory.wording import Wording
 from frameblend_ros.records import Coverage, Evidence, Question
 
 MAX_EVIDENCE = 8
-PAUSE_PERIODS = 2.5  # sampling periods without a frame that count as a gap
 EVEN_MATCH = -7.75  # the best match at which a thing is as likely absent as present
 MAX_LEANING = 2.0  # a model that is surer than this overrules the index
 
@@ -19,6 +20,7 @@ MAX_LEANING = 2.0  # a model that is surer than this overrules the index
 class Recall:
     def __init__(self, mission: Mission, question: Question, wording: Wording) -> None:
         self.wording = wording
+        self.shown = torch.empty(2, 0, dtype=torch.long)
         self.mission, self.question, timeline = mission, question, mission.timeline
         self.span = timeline.within(question.since, question.until)
         self.remembered = mission.remembered()
@@ -27,9 +29,19 @@ class Recall:
             first, last = timeline.shown[self.span[0]], timeline.shown[self.span[-1]]
             self.pictures = self.remembered[(self.remembered >= first) & (self.remembered <= last)]
 
-    def search(self) -> Search:
+    def searches(self) -> list[Search]:
+        """One search, or for a summary made singly, one for each view in time order."""
+        self.focus = self._focus()
+        search = self._search(self.focus)
+        if not self.focus.singly:
+            return [search]
+        return [
+            replace(search, blocks=block, bounded=True, prior=torch.zeros(1))
+            for block in search.blocks.split(1)
+        ]
+
+    def _search(self, focus: Focus) -> Search:
         mission, settings, backbone = self.mission, self.mission.settings, self.mission.backbone
-        self.focus = focus = self._focus()
         blocks, owners = torch.from_numpy(focus.pictures // mission.per_block).unique_consecutive(
             return_inverse=True
         )
@@ -49,9 +61,12 @@ class Recall:
             layer_weight=settings.layer_weight or 0.0,
         )
 
-    def evidence(self, blocks: Tensor, votes: Tensor) -> tuple[Evidence, ...]:
-        """Describe the best pictures, given the block and the votes of each id, best first."""
-        mission, focus = self.mission, self.focus
+    def note_shown(self, blocks: Tensor, votes: Tensor) -> None:
+        """Take the block and the votes of each id that the model is shown, best first."""
+        self.shown = torch.cat([self.shown, torch.stack([blocks, votes])], dim=1)
+
+    def evidence(self) -> tuple[Evidence, ...]:
+        mission, focus, (blocks, votes) = self.mission, self.focus, self.shown
         voted, first_rank, owners = np.unique(blocks.numpy(), True, True)
         rows = np.flatnonzero(np.isin(focus.pictures // mission.per_block, voted))
         own = np.searchsorted(voted, focus.pictures[rows] // mission.per_block)
@@ -73,8 +88,8 @@ class Recall:
         return min(MAX_LEANING, max(-MAX_LEANING, vote))
 
     def coverage(self) -> Coverage:
-        longest_pause = PAUSE_PERIODS / self.mission.settings.fps
-        return self.mission.timeline.coverage(self.span, self.remembered, longest_pause)
+        period = 1 / self.mission.settings.fps
+        return self.mission.timeline.coverage(self.span, self.remembered, period)
 
     def _focus(self) -> Focus:
         mission, question = self.mission, self.question

@@ -10,6 +10,7 @@ from frameblend_ros.memory.journal import Sighting
 from frameblend_ros.records import Coverage, Span
 
 SIGHTING_BYTES = 700  # of Python objects, with a pose
+PAUSE_PERIODS = 2.5  # without a frame, that count as a gap
 MAX_GAPS = 64  # the longest are reported
 
 
@@ -67,12 +68,16 @@ class Timeline:
             return self.sightings[bisect_right(self.shown, picture, span.start, span.stop) - 1]
         return self.sightings[bisect_left(self.shown, picture, span.start, span.stop)]
 
-    def coverage(self, span: range, remembered: np.ndarray, longest_pause: float) -> Coverage:
+    def coverage(self, span: range, remembered: np.ndarray, period: float) -> Coverage:
         """A gap is a long pause between frames, or a run of pictures not `remembered`."""
         part = slice(span.start, span.stop)
         kept = np.flatnonzero(np.isin(np.array(self.shown[part]), remembered))
         times = np.array(self.times[part])[kept]
-        breaks = np.flatnonzero((np.diff(kept) > 1) | (np.diff(times) > longest_pause))
+        pauses = np.diff(times)
+        # A steady slow pace, from a slow camera or another fps, is no gap.
+        beside = np.fmin(np.append(np.nan, pauses)[:-1], np.append(pauses, np.nan)[1:])
+        long = pauses > PAUSE_PERIODS * np.fmax(period, beside)
+        breaks = np.flatnonzero((np.diff(kept) > 1) | long)
         longest = np.sort(breaks[np.argsort(times[breaks] - times[breaks + 1])[:MAX_GAPS]])
         gaps: list[Span] = [(float(times[i]), float(times[i + 1])) for i in longest]
         return Coverage(float(times[0]), float(times[-1]), tuple(gaps))

@@ -20,19 +20,24 @@ class Wording(NamedTuple):
     prompt: str = ""  # a rewording that a small model follows better
 
 
+# A small model shown many scenes describes one of them, or repeats itself.
+SINGLE_VIEW = Wording(Scope.WHOLE, prompt="What is in the video?")
+
 SEE = "(?:see|seen|saw|noticed?|spot|spotted|observed?|find|found|pass|passed|c[oa]me across)"
 JOURNEY = "(?:mission|video|recording|tour|trip|run|route|patrol|shift|day|morning|afternoon)"
 THE_JOURNEY = rf"(?:the|this|your)(?: whole| entire)? {JOURNEY}"
 ANY_TIME = f"(?:anywhere|earlier|before|today|yet|so far|at all|(?:in|on|during) {THE_JOURNEY})"
 NOW = "(?:(?:right |just )?now|currently|presently|at the moment|at present)"
 ANYTHING = "(?:all|else|things|objects|items|places|scenes)"
+SUMMARY = "(?:summari[sz]e|summary|overview|recap)"
 NEARBY = "(?:here|in view|in sight|(?:in front of|ahead of|around|near) (?:you|us|me|the robot))"
 
 # The first that matches decides.
 SCOPES = (
     (Scope.WHOLE, rf"^what(?: {ANYTHING})? (?:have|did) you {SEE}(?: {ANY_TIME})*$"),
     (Scope.WHOLE, rf"^(?:what(?:'s| has)? happened|where have you been)(?: {ANY_TIME})*$"),
-    (Scope.WHOLE, rf"\b(?:summari[sz]e|summary|overview|recap|describe {THE_JOURNEY})\b"),
+    (Scope.WHOLE, rf"\b{SUMMARY}(?: of)?(?: {THE_JOURNEY}| everything| it)?(?: {ANY_TIME})*$"),
+    (Scope.WHOLE, rf"\bdescribe {THE_JOURNEY}(?: {ANY_TIME})*$"),
     (Scope.WHOLE, r"\b(?:everything|all|what) (?:that )?you(?: have|'ve)? (?:saw|seen)$"),
     (Scope.LAST, rf"\blast (?:{SEE}|time|thing)\b|\b{SEE}\b.* last$|\bmost recent"),
     (Scope.FIRST, rf"\bfirst (?:{SEE}|time|thing)\b"),

@@ -28,6 +28,7 @@ class Preset(NamedTuple):
     layer_weight: float
     match_margin: float
     index_vote: float
+    summarise_singly: bool
     scene_index: str = "google/siglip2-base-patch16-224"
     # In HERMES's middle layers: recency's first weight, its fall, and the fall of its decay rate.
     hermes_recency: tuple[float, float, float] = (1.0, 0.9, 19.5)

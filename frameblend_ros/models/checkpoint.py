@@ -40,6 +40,8 @@ def load_checkpoint(name: str, model_types: Collection[str], runtime: Runtime) -
             supported = ", ".join(model_types)
             raise UserError(f"{name} is a {model_type} model. Choose one of type {supported}.")
         config = transformers.AutoConfig.from_pretrained(folder)
+        if getattr(config, "quantization_config", None):
+            raise UserError(f"{name} is quantised. Choose the model that it was made from.")
         family = model_class(config)
         _check_fit(name, family, config, runtime)
         folder = _find(name, [*SMALL_FILES, "model*.safetensors"], _is_complete)

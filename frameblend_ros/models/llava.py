@@ -24,10 +24,11 @@ class LlavaOneVision(Backbone):
         layer_weight=1.0,
         match_margin=6.0,
         index_vote=0.0,
+        summarise_singly=False,
     )
-    prefix_text = "<|im_start|>system \nYou are a helpful assistant.<|im_end|><|im_start|>user "
+    prefix_text = "<|im_start|>system\nYou are a helpful assistant.<|im_end|>\n<|im_start|>user\n"
     question_lead = "\n"
-    answer_lead = "<|im_end|><|im_start|>assistant\n"
+    answer_lead = "<|im_end|>\n<|im_start|>assistant\n"
     stop_tokens = ("<|im_end|>", "<|endoftext|>")
 
     def __init__(self, checkpoint: Checkpoint, runtime: Runtime, fps: float) -> None:

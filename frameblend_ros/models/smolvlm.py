@@ -23,6 +23,7 @@ class SmolVlm(Backbone):
         layer_weight=0.25,
         match_margin=2.25,
         index_vote=0.5,
+        summarise_singly=True,
     )
     # transformers' introduction, less the frame count and duration that a stream does not have.
     prefix_text = (

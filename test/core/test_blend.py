@@ -18,7 +18,7 @@ from frameblend_ros.records import Question
 
 def retrieved(engine):
     recall = Recall(engine.mission, Question("Where was the box?"), Wording(Scope.UNSTATED))
-    return engine.memory.retrieve(recall.search())
+    return engine.memory.retrieve(*recall.searches())
 
 
 def joint_values(engine, tokens):

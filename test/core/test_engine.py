@@ -91,6 +91,10 @@ def test_an_answer_reports_the_gaps_in_its_span(make_engine):
     engine = make_engine(seen=3)
     engine.observe(frames(1, first=30)[0])
     assert engine.ask(QUESTION).coverage.gaps == ((4, 60),)
+    slow = make_engine()
+    for frame in frames(40)[::10]:
+        slow.observe(frame)
+    assert slow.ask(QUESTION).coverage.gaps == ()
 
 
 @pytest.mark.parametrize("family", ["smolvlm", "qwen"])

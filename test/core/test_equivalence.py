@@ -1,12 +1,19 @@
 """With nothing windowed or evicted, the engine is transformers' own model."""
 
+import json
+import shutil
+
+import numpy as np
 import pytest
+import safetensors.torch
 import torch
 import transformers
 from oracles import first_logits, relative_error, transformers_inputs, transformers_logits
-from tiny_models import FAMILIES, frames
+from PIL import Image
+from tiny_models import FAMILIES, frames, picture
 
 from frameblend_ros.models.linear import int8_available
+from frameblend_ros.models.pixels import upload
 
 QUESTION = "What colour was the box?"
 UNLIMITED = {"prefill_window": 2048, "retrieve_frames": 16, "recompute_budget": 2048}
@@ -56,6 +63,36 @@ def test_reduced_precision_stays_close(make_engine, dtype, bound):
     engine = make_engine(seen=4, paper=True, dtype=dtype, **UNLIMITED)
     expected = transformers_logits(engine, frames(4), QUESTION)
     assert 0 < relative_error(first_logits(engine, QUESTION), expected) < bound
+
+
+def test_checkpoints_load_in_the_layouts_that_were_published(make_engine, tiny_model, tmp_path):
+    """Qwen2.5-VL's config is flat, with `rope_scaling`, and large models come in shards."""
+    folder = shutil.copytree(tiny_model("qwen"), tmp_path / "qwen")
+    weights = safetensors.torch.load((folder / "model.safetensors").read_bytes())
+    assert {"model.layers.0.self_attn.q_proj.bias", "visual.merger.ln_q.weight"} <= set(weights)
+    (folder / "model.safetensors").unlink()
+    shards = {name: f"model-0000{1 + i % 2}-of-00002.safetensors" for i, name in enumerate(weights)}
+    for shard in set(shards.values()):
+        part = {name: weights[name] for name in weights if shards[name] == shard}
+        safetensors.torch.save_file(part, folder / shard)
+    index = {"metadata": {}, "weight_map": shards}
+    (folder / "model.safetensors.index.json").write_text(json.dumps(index))
+    config = json.loads((folder / "config.json").read_text())
+    config = {**config.pop("text_config"), **config, "rope_theta": 1e4}
+    sections = config.pop("rope_parameters")["mrope_section"]
+    config["rope_scaling"] = {"type": "mrope", "mrope_section": sections}
+    (folder / "config.json").write_text(json.dumps(config))
+    published, saved = make_engine(model=folder, seen=4), make_engine("qwen", seen=4)
+    assert first_logits(published, QUESTION).equal(first_logits(saved, QUESTION))
+
+
+@pytest.mark.parametrize("size", [(40, 56), (480, 640)])
+def test_preprocessing_equals_pillows_bicubic_resize(make_engine, size):
+    backbone, rgb = make_engine("llava").memory.backbone, picture(0, size)
+    resized = np.array(Image.fromarray(rgb).resize((60, 60), Image.Resampling.BICUBIC))
+    expected = torch.from_numpy(resized).permute(2, 0, 1) / 127.5 - 1
+    pixels = backbone.preprocess(upload(rgb, backbone.runtime))
+    assert torch.allclose(pixels, expected, atol=2.1 / 127.5)
 
 
 def test_scene_index_equals_transformers(make_engine):

@@ -15,7 +15,12 @@ SCOPES = {
         *("Is the door open now?", "What's this?", "WHERE ARE WE", "What do you see?"),
         *("Who is in front of the robot?", "What\u2019s that?", "What did he pick up just now?"),
     ],
-    Scope.UNSTATED: ["What colour is the forklift?", "Où est la clé ?", "Is there snow?"],
+    Scope.UNSTATED: [
+        "What colour is the forklift?",
+        "Où est la clé ?",
+        "Is there snow?",
+        "Summarise what the forklift does",
+    ],
     Scope.PAST: [
         "Was it here?",
         "What animal did you see?",

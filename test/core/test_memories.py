@@ -27,7 +27,7 @@ def retrieve(engine):
             yield layer, query
 
     context.probe = recording
-    search = Recall(engine.mission, Question(QUESTION), Wording(Scope.UNSTATED)).search()
+    (search,) = Recall(engine.mission, Question(QUESTION), Wording(Scope.UNSTATED)).searches()
     retrieval = engine.memory.retrieve(search)
     del context.probe
     return retrieval, queries

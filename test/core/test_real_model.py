@@ -9,7 +9,7 @@ from oracles import first_logits, relative_error, transformers_logits
 
 from frameblend_ros.engine import Engine
 from frameblend_ros.models.registry import SMALLEST_MODEL
-from frameblend_ros.records import Frame
+from frameblend_ros.records import Frame, Question
 from frameblend_ros.settings import Settings
 
 pytestmark = pytest.mark.real_model
@@ -55,6 +55,10 @@ def test_every_memory_and_rule_answers_a_plain_question(memory):
             answer = engine.ask(QUESTION)
             assert re.search(r"\bcat\b", answer.text.lower()), (rule, answer.text)
             assert answer.evidence[0].t == 2
+        summary = engine.ask(Question("What have you seen?", max_tokens=128))
+        assert re.search(r"(coffee|espresso|cup).*\bcat.*(rocket|launch)", summary.text), (
+            summary.text
+        )
         assert engine.ask("Did you see a cup?").text.startswith("Yes")
         assert engine.ask("Did you see a horse?").text.startswith("No")
         assert not engine.memory.backbone.stop_ids & set(

@@ -1,5 +1,6 @@
 """Settings as users type and save them."""
 
+import runpy
 from pathlib import Path
 
 import pytest
@@ -7,7 +8,8 @@ import pytest
 from frameblend_ros.errors import UserError
 from frameblend_ros.settings import Settings, read_config
 
-CONFIG = Path(__file__).parents[2] / "config"
+ROOT = Path(__file__).parents[2]
+CONFIG = ROOT / "config"
 
 
 def test_text_is_converted():
@@ -52,6 +54,12 @@ def test_a_bad_value_is_named(values, cause):
 def test_config_files_are_read_as_ros_reads_them(tmp_path, text):
     (tmp_path / "a.yaml").write_text(text, encoding="utf-8", newline="")
     assert read_config(tmp_path / "a.yaml") == {"fps": 2}
+
+
+def test_the_settings_page_is_current(capsys):
+    """To renew it: ./dev run python scripts/write_settings_page.py > docs/settings.md"""
+    runpy.run_path(str(ROOT / "scripts/write_settings_page.py"), run_name="__main__")
+    assert capsys.readouterr().out == (ROOT / "docs/settings.md").read_text()
 
 
 @pytest.mark.parametrize("path", sorted(CONFIG.rglob("*.yaml")), ids=lambda path: path.stem)
