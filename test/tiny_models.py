@@ -75,6 +75,9 @@ def save_tiny_model(family, folder, **sizes):
     with torch.no_grad():
         for weight in model.parameters():
             weight += torch.randn_like(weight) * (0.1 if weight.dim() <= 2 else 0.02)
+        # It says only letters, so that no answer is empty or stops early, whatever the seed gave.
+        for token in range(len(tokenizer) if family in FAMILIES else 0):
+            model.lm_head.weight[token] *= tokenizer.decode([token]).strip().isalpha()
     model.save_pretrained(folder)
     tokenizer.save_pretrained(folder)
     (folder / "preprocessor_config.json").write_text(json.dumps(preprocessing))
