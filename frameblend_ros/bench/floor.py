@@ -48,15 +48,10 @@ def tower_work(config: Any) -> Work:
 
 class Hardware:
     def __init__(self, runtime: Runtime) -> None:
-        size = 8192 if runtime.cuda else 2048
-        source = torch.nn.Linear(size, size, bias=False, device=runtime.device)
-        x = torch.randn(size, size, dtype=runtime.dtype, device=runtime.device)
-
-        def flops_per_ms(linear: Callable[[torch.Tensor], Any]) -> float:
-            return 2 * size**3 / median_ms(lambda: linear(x), runtime, 5)
-
-        self.linear_rate = flops_per_ms(runtime.linear(source))
-        self.float_rate = flops_per_ms(runtime.linear(source, exact=True))
+        all_rows = (8192,) if runtime.cuda else (128, 256, 512)  # a CPU peaks inside its caches
+        self.linear_rate, self.float_rate = (
+            max(_flops_per_ms(runtime, rows, exact) for rows in all_rows) for exact in (False, True)
+        )
         data = torch.ones(2**30 if runtime.cuda else 2**26, device=runtime.device)
         self.byte_rate = data.nbytes / median_ms(data.sum, runtime, 5)
         self.weight_bytes = 1 if runtime.precision == "int8" else runtime.dtype.itemsize
@@ -78,6 +73,14 @@ class Hardware:
             "float_gflop_per_s": self.float_rate / 1e6,
             "read_gb_per_s": self.byte_rate / 1e6,
         }
+
+
+def _flops_per_ms(runtime: Runtime, rows: int, exact: bool) -> float:
+    width = 8192 if runtime.cuda else 1536
+    source = torch.nn.Linear(width, width, bias=False, device=runtime.device)
+    linear = runtime.linear(source, exact=exact)
+    x = torch.randn(rows, width, dtype=runtime.dtype, device=runtime.device)
+    return 2 * rows * width**2 / median_ms(lambda: linear(x), runtime, 20)
 
 
 def _processor() -> str:

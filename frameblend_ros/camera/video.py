@@ -18,6 +18,11 @@ from frameblend_ros.settings import Settings
 
 _END_SLACK_SECONDS = 2
 
+# Before version 19, PyAV refuses a file whose title is not UTF-8.
+_LENIENT_TAGS: dict[str, Any] = (
+    {"metadata_errors": "replace"} if int(av.__version__.split(".")[0]) < 19 else {}
+)
+
 
 class Video(Recording):
     def __init__(self, path: Path, settings: Settings) -> None:
@@ -46,7 +51,7 @@ class Video(Recording):
     def _open(self) -> InputContainer:
         try:
             # An absolute path is never taken for a URL.
-            return av.open(str(self.path.absolute()), metadata_errors="replace")
+            return av.open(str(self.path.absolute()), **_LENIENT_TAGS)
         except av.FFmpegError as error:
             raise UserError(
                 f"{self.path} is not a bag or a readable video: {error.strerror}."
