@@ -38,7 +38,7 @@ class Settings:
         choices=(AUTO, "float32", "bfloat16", "float16", "int8"),
     )
     fast_cuda: bool = setting(
-        False, "CUDA graphs, FlashAttention and compiled kernels, on Ampere or later in 16 bits"
+        True, "CUDA graphs, FlashAttention and compiled kernels, on Ampere or later in 16 bits"
     )
 
     image_topic: str = setting("", "Camera topic. Empty: `image` in the node, found in a bag")
