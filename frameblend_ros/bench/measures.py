@@ -81,8 +81,8 @@ class Bench:
         # Random weights match every frame alike, so only the widest context means anything.
         usual_ms = None if random_weights else self._first_token_ms(engine, widest=False)
         widest_ms = self._first_token_ms(engine, widest=True)
-        token_ms, context = self._token_ms(engine)
         late_gib = self._device_gib()
+        token_ms, context = self._token_ms(engine)
 
         log.info("Timing plain transformers")
         self.hardware, baseline = Hardware(self.runtime), Baseline(engine, self.load)
@@ -132,12 +132,13 @@ class Bench:
         engine, frames = self._engine(PAPER), endless(self.pictures, self.settings.fps)
         frame_ms = self._frame_ms(engine, frames, HOUR)
         first_ms = self._first_token_ms(engine, widest=True)
+        gib = self._device_gib()
         token_ms, context = self._token_ms(engine)
         rows = [
             Row("Paper: one frame", frame_ms, floor=self._frame_floor(196)),
             Row("Paper: first token at 1 hour", first_ms, floor=self._recompute_floor(7840)),
             Row(f"Paper: a token after {context}", token_ms, floor=self._token_floor(context)),
-            Row("Paper: device memory at 1 hour", self._device_gib(), unit="GiB"),
+            Row("Paper: device memory at 1 hour", gib, unit="GiB"),
         ]
         del engine
         engine = self._engine({**PAPER, "prefill_window": REKV_WINDOW, "recompute": "none"})

@@ -6,7 +6,6 @@ import torch
 from torch import Tensor
 
 from frameblend_ros.memory.base import Memory
-from frameblend_ros.models.attention import whole
 
 
 def recompute_jointly(memory: Memory, targets: Tensor) -> None:
@@ -36,6 +35,6 @@ def joint_attention(memory: Memory, tokens: Tensor) -> Callable[[int, Tensor], T
         rotation = context.rotation(context.places_of(layer, tokens)) if own else packed
         cache[: prefix.tokens] = prefix.rotated[layer]
         queries = decoder.remember(qkv, rotation, cache, slots)
-        return backbone.runtime.attention.causal(queries, cache, whole(len(cache), device))
+        return backbone.runtime.attention.causal_over_all(queries, cache)
 
     return attend

@@ -37,6 +37,7 @@ class ReKv(Memory):
         for block in range(blocks):
             self.index.add([block], archive.tensor("keys", block)[None])
         self.loaded: list[list[int]] = []
+        self.places = torch.empty(0, 1, dtype=torch.long, device=self.backbone.runtime.device)
         if self.window:
             self.window.clear()
 
@@ -96,11 +97,13 @@ class ReKv(Memory):
     def _fill(self, layer: int, blocks: list[int], coming: set[int]) -> None:
         size = self.block_tokens
         slots = self.context.video(layer, len(blocks) * size).split(size)
-        for block, block_slots in zip(blocks, slots, strict=False):
-            if block not in coming:
-                block_slots.copy_(self.store.kvs[block][layer], non_blocking=True)
-        tokens = torch.tensor(blocks, dtype=torch.long)[:, None] * size + torch.arange(size)
-        self.context.arrange(layer, tokens.view(-1, 1))
+        if wanted := [i for i, block in enumerate(blocks) if block not in coming]:
+            sources = [self.store.kvs[blocks[i]][layer] for i in wanted]
+            torch._foreach_copy_([slots[i] for i in wanted], sources, non_blocking=True)
+        tokens = np.array(blocks, np.int64)[:, None] * size + np.arange(size)
+        if len(self.places) != tokens.size:  # whole blocks, packed, in every layout
+            self.places = torch.arange(tokens.size, device=self.backbone.runtime.device)[:, None]
+        self.context.arrange(layer, torch.from_numpy(tokens).view(-1, 1), self.places)
 
     def embeddings(self, tokens: Tensor) -> Tensor:
         size, runtime = self.block_tokens, self.backbone.runtime

@@ -4,6 +4,7 @@ import math
 import mmap
 import weakref
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
 
 import torch
 from torch import Tensor
@@ -73,6 +74,10 @@ class Slabs:
         with torch.inference_mode():
             slab = torch.frombuffer(pages, dtype=self.dtype).view(self.per_slab, *self.shape)
         if self.device.type == "cuda":
+            # Pinning holds up every other CUDA call, so it is given few pages, already in place.
+            with suppress(OSError):  # a kernel may have no huge pages
+                pages.madvise(mmap.MADV_HUGEPAGE)
+            torch.frombuffer(pages, dtype=torch.uint8).zero_()
             runtime, address = torch.cuda.cudart(), slab.data_ptr()
             torch.cuda.set_device(self.device)
             torch.cuda.check_error(runtime.cudaHostRegister(address, size, 0))

@@ -65,8 +65,7 @@ class Window:
         self.seen += count
         self.end += count
         if self.end + count > self.cache.shape[1]:
-            for cache in self.cache:
-                cache[: self.tokens] = cache[self.end - self.tokens : self.end]
+            self.cache[:, : self.tokens] = self.cache[:, self.end - self.tokens : self.end]
             self.end = self.tokens
 
     def _step(self, hidden: Tensor, positions: Tensor, bounds: Tensor) -> None:

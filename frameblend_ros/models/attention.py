@@ -10,7 +10,11 @@ import functools
 import torch
 from torch import Tensor
 from torch.nn.attention.bias import causal_lower_right
-from torch.nn.functional import scaled_dot_product_attention
+from torch.nn.functional import pad, scaled_dot_product_attention
+
+FEW_QUERIES, LONG_CACHE = 128, 4000
+SPLITS = 8  # fewer than any prefix's tokens, so that no part is empty
+_flash_operator = torch.ops.aten._flash_attention_forward.default
 
 
 class Attention:
@@ -36,6 +40,9 @@ class Attention:
         )
         return attended[0].transpose(0, 1).flatten(1)
 
+    def causal_over_all(self, queries: Tensor, cache: Tensor) -> Tensor:
+        return self.causal(queries, cache, whole(len(cache), queries.device))
+
     def part(
         self, queries: Tensor, cache: Tensor, bounds: Tensor, window: int | None
     ) -> tuple[Tensor, Tensor]:
@@ -60,7 +67,44 @@ class FlashAttention(Attention):
     """torch's FlashAttention kernel, through the one operator that takes lengths as tensors."""
 
     def causal(self, queries: Tensor, cache: Tensor, bounds: Tensor) -> Tensor:
+        if 1 < len(queries) <= FEW_QUERIES and len(cache) >= LONG_CACHE:
+            return self._causal_in_splits(queries, cache, bounds)
         return self._flash(queries, cache, bounds, True, {})[0].flatten(1)
+
+    def causal_over_all(self, queries: Tensor, cache: Tensor) -> Tensor:
+        if len(queries) < LONG_CACHE:
+            return super().causal_over_all(queries, cache)
+        # SDPA may use cuDNN, which is faster, but wants a square and plans anew for each size.
+        ahead, after = len(cache) - len(queries), -len(cache) % 1024
+        by_head = pad(queries, (0, 0, 0, 0, ahead, after)).transpose(0, 1)[None]
+        keys, values = pad(cache, (0,) * 7 + (after,))[None].permute(2, 0, 3, 1, 4)
+        attended = scaled_dot_product_attention(
+            by_head, keys, values, is_causal=True, enable_gqa=True
+        )
+        return attended[0, :, ahead : len(cache)].transpose(0, 1).flatten(1)
+
+    def _causal_in_splits(self, queries: Tensor, cache: Tensor, bounds: Tensor) -> Tensor:
+        """A few queries would leave most of the GPU idle, so each part of the past gets a copy."""
+        tokens, heads, _ = queries.shape
+        steps = torch.arange(SPLITS + 1, dtype=torch.int32, device=queries.device)
+        edges = bounds[:1] + (bounds.diff() - tokens) * steps // SPLITS
+        keys, values = cache.unbind(1)
+        past, past_logs = _flash_operator(
+            queries.repeat(SPLITS, 1, 1),
+            keys,
+            values,
+            steps * tokens,
+            edges,
+            tokens,
+            len(cache),
+            0.0,
+            False,
+            False,
+        )[:2]
+        own, own_logs = self._flash(queries, cache, torch.cat([edges[-1:], bounds[1:]]), True, {})
+        shares = torch.cat([past_logs, own_logs], 1).view(heads, -1, tokens, 1).softmax(1)
+        parts = torch.cat([past, own]).view(-1, *queries.shape) * shares.permute(1, 2, 0, 3)
+        return parts.sum(0).to(queries.dtype).flatten(1)
 
     def part(
         self, queries: Tensor, cache: Tensor, bounds: Tensor, window: int | None
@@ -75,9 +119,7 @@ class FlashAttention(Attention):
     ) -> tuple[Tensor, Tensor]:
         keys, values = cache.unbind(1)
         lengths = (whole(len(queries), queries.device), bounds, len(queries), len(cache))
-        return torch.ops.aten._flash_attention_forward.default(
-            queries, keys, values, *lengths, 0.0, causal, False, **sides
-        )[:2]
+        return _flash_operator(queries, keys, values, *lengths, 0.0, causal, False, **sides)[:2]
 
 
 def merge(first: Tensor, first_log: Tensor, second: Tensor, second_log: Tensor) -> Tensor:

@@ -1,6 +1,7 @@
 """What the model sees while it answers: the prefix, each layer's own video tokens, then text."""
 
 from collections.abc import Callable, Iterator
+from functools import partial
 
 import torch
 from torch import Tensor
@@ -11,6 +12,7 @@ from frameblend_ros.models.positions import Rotation, rotate
 
 NO_TOKEN = -1  # the id of a slot that has no source embedding
 GRAPHED_LENGTHS = (1, 32, 64, 128)  # text is padded to one of these; longer text runs ungraphed
+PROBE_LENGTH = 32  # likewise, for the bare question
 
 
 def overwrite(
@@ -21,6 +23,14 @@ def overwrite(
     chosen = (targets[rows] == tokens)[:, None, :, None]
     keys, values = fresh.gather(0, rows[:, None, :, None].expand_as(slots)).unbind(1)
     slots.copy_(torch.where(chosen, torch.stack((rotate(keys, cos, sin), values), 1), slots))
+
+
+def _padded(text: Tensor, length: int) -> Tensor:
+    return (
+        text
+        if len(text) == length
+        else torch.nn.functional.pad(text, (0, 0, 0, length - len(text)))
+    )
 
 
 class Context:
@@ -48,6 +58,13 @@ class Context:
         self.poll: Callable[[], None] = lambda: None  # between layers; raises to end a question
         self.overwrite_slots = self.runtime.fused(overwrite)
         self.graphed_text = self.runtime.graphed(self._run_text)
+        # Each step's outputs are copied before the next runs, so all can share their memory.
+        pool = torch.cuda.graph_pool_handle() if self.runtime.fast else None
+        self.graphed_probes = {
+            index: self.runtime.graphed(partial(self._probe_step, index), pool)
+            for index in range(1, len(self.caches))
+        }
+        self.placed: tuple[Tensor, Rotation, Tensor] | None = None
 
     def video(self, layer: int, tokens: int | None = None) -> Tensor:
         """A layer's video slots, or its first `tokens` slots, to fill before calling `arrange`."""
@@ -58,13 +75,21 @@ class Context:
         """Declare whose raw KVs a layer's slots now hold, and rotate them. Drops any text."""
         self.tokens[layer] = tokens = tokens.contiguous().to(self.runtime.device, non_blocking=True)
         self.places[layer] = self.layout.pack(tokens) if places is None else places
-        positions = self.layout.positions(self.places[layer])
         self.text_slots[layer] = self.start + len(tokens)
-        self.text_positions[layer] = positions.max() + 1 if len(tokens) else self.start
         self.text_length = 0
-        if len(tokens):
-            keys = self.video(layer)[:, 0]
-            keys.copy_(self.decoder.rotate(keys, *self.decoder.rope.at(positions)))
+        if not len(tokens):
+            self.text_positions[layer] = self.start
+            return
+        rotation, self.text_positions[layer] = self._placing(self.places[layer])
+        keys = self.video(layer)[:, 0]
+        keys.copy_(self.decoder.rotate(keys, *rotation))
+
+    def _placing(self, places: Tensor) -> tuple[Rotation, Tensor]:
+        """The rotation and the next free position. Layers that share `places` share the work."""
+        if self.placed is None or self.placed[0] is not places:
+            positions = self.layout.positions(places)
+            self.placed = places, self.decoder.rope.at(positions), positions.max() + 1
+        return self.placed[1:]
 
     def rotation(self, places: Tensor) -> Rotation:
         return self.decoder.rope.at(self.layout.positions(places))
@@ -72,7 +97,7 @@ class Context:
     def overwrite(self, layer: int, targets: Tensor, fresh: Tensor) -> None:
         """Give the targets that this layer holds their fresh raw KVs. Nothing is added."""
         if len(self.tokens[layer]):
-            rotation = self.rotation(self.places[layer])
+            rotation, _ = self._placing(self.places[layer])
             self.overwrite_slots(self.video(layer), self.tokens[layer], targets, fresh, *rotation)
 
     def places_of(self, layer: int, targets: Tensor) -> Tensor:
@@ -93,20 +118,30 @@ class Context:
         Yields each layer's index and mean raw query [KV heads, heads per group, head size]. The
         caller fills that layer before asking for the next, since the next query depends on it.
         """
-        decoder, hidden = self.decoder, question
-        steps = torch.arange(len(question), device=question.device)
-        for layer, cache in zip(decoder.layers, self.caches, strict=True):
+        decoder, count = self.decoder, len(question)
+        graphed = self.runtime.fast and count <= PROBE_LENGTH
+        hidden = _padded(question, PROBE_LENGTH) if graphed else question
+        qkv = decoder.layers[0].project(hidden)
+        for index in range(len(decoder.layers)):
+            if index:
+                step = self.graphed_probes[index] if graphed else partial(self._probe_step, index)
+                bounds = whole(self.text_slots[index - 1] + len(hidden), hidden.device)
+                hidden, qkv = step(hidden, qkv, bounds)
             self.poll()
-            qkv = layer.project(hidden)
-            query = qkv[:, : decoder.heads].mean(0, dtype=torch.float32)
-            yield layer.index, query.unflatten(0, (decoder.kv_heads, -1))
-            if layer is decoder.layers[-1]:
-                return
-            first = self.text_slots[layer.index]
-            rotation = decoder.rope.at((steps + self.text_positions[layer.index])[:, None, None])
-            queries = decoder.remember(qkv, rotation, cache, steps + first)
-            bounds = whole(first + len(question), question.device)
-            hidden = layer.finish(hidden, self.runtime.attention.causal(queries, cache, bounds))
+            query = qkv[:count, : decoder.heads].mean(0, dtype=torch.float32)
+            yield index, query.unflatten(0, (decoder.kv_heads, -1))
+
+    def _probe_step(
+        self, index: int, hidden: Tensor, qkv: Tensor, bounds: Tensor
+    ) -> tuple[Tensor, Tensor]:
+        """Finish the layer before `index`, and project for this one."""
+        decoder, cache = self.decoder, self.caches[index - 1]
+        steps = torch.arange(len(hidden), device=hidden.device)
+        rotation = decoder.rope.at((steps + self.text_positions[index - 1])[:, None, None])
+        queries = decoder.remember(qkv, rotation, cache, steps + (bounds[1] - len(hidden)))
+        attended = self.runtime.attention.causal(queries, cache, bounds)
+        hidden = decoder.layers[index - 1].finish(hidden, attended)
+        return hidden, decoder.layers[index].project(hidden)
 
     def extend(self, text: Tensor) -> Tensor:
         """Append text embeddings, and return the logits [vocabulary] after the last."""
@@ -116,9 +151,7 @@ class Context:
         if not self.runtime.fast or count > GRAPHED_LENGTHS[-1]:
             return self._run_text(text, counters.to(text.device))
         length = next(length for length in GRAPHED_LENGTHS if length >= count)
-        if length > count:
-            text = torch.nn.functional.pad(text, (0, 0, 0, length - count))
-        return self.graphed_text(text, counters)
+        return self.graphed_text(_padded(text, length), counters)
 
     def _run_text(self, hidden: Tensor, counters: Tensor) -> Tensor:
         earlier, last, text_slots = counters[0], counters[1:2], counters[2:]

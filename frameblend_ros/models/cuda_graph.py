@@ -14,8 +14,8 @@ class CudaGraph:
     outputs are overwritten by the next call.
     """
 
-    def __init__(self, function: Callable[..., Any], device: torch.device) -> None:
-        self.function, self.device = function, device
+    def __init__(self, function: Callable[..., Any], device: torch.device, pool: Any) -> None:
+        self.function, self.device, self.pool = function, device, pool
         self.recordings: dict[tuple, tuple[torch.cuda.CUDAGraph, list[Tensor], Any]] = {}
 
     def __call__(self, *inputs: Tensor) -> Any:
@@ -33,6 +33,6 @@ class CudaGraph:
         self.function(*buffers)  # compiles and tunes, which a recording forbids
         graph = torch.cuda.CUDAGraph()
         # Other threads may pin host memory meanwhile.
-        with torch.cuda.graph(graph, capture_error_mode="thread_local"):
+        with torch.cuda.graph(graph, self.pool, capture_error_mode="thread_local"):
             outputs = self.function(*buffers)
         return graph, buffers, outputs

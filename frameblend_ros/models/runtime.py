@@ -54,10 +54,10 @@ class Runtime:
         torch._dynamo.config.recompile_limit = 64  # each caller brings its own strides
         return torch.compile(function, fullgraph=True)
 
-    def graphed(self, function: Callable[..., Any]) -> Callable[..., Any]:
+    def graphed(self, function: Callable[..., Any], pool: Any = None) -> Callable[..., Any]:
         """Wrap a function of tensors, which may then be passed from the host. See CudaGraph."""
         if self.fast:
-            return CudaGraph(function, self.device)
+            return CudaGraph(function, self.device, pool)
         return lambda *inputs: function(*(tensor.to(self.device) for tensor in inputs))
 
     def free_bytes(self) -> int:

@@ -33,6 +33,22 @@ def test_flash_attention_equals_the_portable_one(tokens, window):
         assert relative_error(ours.float(), theirs) < 0.01
 
 
+def test_long_recomputation_equals_the_portable_one():
+    torch.manual_seed(0)
+    queries = torch.randn(4100, 28, 128, device="cuda").bfloat16()
+    cache = torch.randn(4113, 2, 4, 128, device="cuda").bfloat16()
+    expected = Attention().causal_over_all(queries.float(), cache.float())
+    assert relative_error(FlashAttention().causal_over_all(queries, cache).float(), expected) < 0.01
+
+
+def test_layers_retrieve_what_they_do_on_the_cpu(make_engine):
+    values = {"seen": 12, "paper": True, "retrieve_frames": 4, "recompute": "none"}
+    on_cpu = make_engine("llava", **values)
+    on_gpu = make_engine("llava", device="cuda", dtype="float16", **values)
+    for question in (QUESTION, "Who?", QUESTION * 9):
+        assert relative_error(first_logits(on_gpu, question), first_logits(on_cpu, question)) < 0.02
+
+
 @pytest.mark.parametrize(
     "family, memory, recompute, dtype, bound",
     [
@@ -78,7 +94,6 @@ def test_logits_match_the_cpu(make_engine, family, memory, recompute, dtype, bou
 def test_a_long_mission_answers_and_resumes(make_engine, tmp_path, family, memory):
     values = {"memory": memory, "device": "cuda", "dtype": "auto", "mission_dir": str(tmp_path)}
     values |= {"cache_budget": 1000, "host_budget_gib": 0.002, "focus_context": False}
-    values["fast_cuda"] = True
     engine = make_engine(family, seen=200, **values)
     answer = engine.ask(QUESTION)
     assert answer.status == Status.OK and answer.evidence

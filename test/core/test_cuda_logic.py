@@ -18,7 +18,7 @@ QUESTION = "What colour was the box?"
 
 
 def test_text_padded_to_a_graphs_length_gives_the_same_answer(make_engine):
-    plain, padded = make_engine(seen=5), make_engine(seen=5)
+    plain, padded = (make_engine(seen=9, paper=True) for _ in range(2))
     padded.memory.backbone.runtime.fast = True
     for question in (QUESTION, QUESTION * 7, QUESTION * 40):
         assert relative_error(first_logits(padded, question), first_logits(plain, question)) < 1e-4
