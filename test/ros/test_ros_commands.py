@@ -37,6 +37,8 @@ def test_play_then_query_prints_when_and_where(node, tmp_path):
 
 
 def test_query_streams_to_a_terminal_the_text_that_it_prints_to_a_pipe(node, camera):
+    # A stale camera adds a line, so it must not go stale between the two questions.
+    node.wait(lambda: node.query().camera_stale)
     screen, terminal = pty.openpty()
     frameblend("query", "--node", node.name, "What?", stdout=terminal)
     shown = os.read(screen, 4096).decode()
