@@ -58,8 +58,7 @@ class Engine:
     @torch.inference_mode()
     def observe(self, frame: Frame) -> None:
         """Remember one sampled frame. The first is at mission time 0."""
-        if self.read_only:
-            raise UserError("This mission was opened only for questions.")
+        self._require_writable()
         if fault := frame.fault():
             raise UserError(fault)
         started = time.perf_counter()
@@ -92,8 +91,7 @@ class Engine:
     @torch.inference_mode()
     def reset(self) -> None:
         """Start a new mission. A saved one moves to `earlier`, inside its folder."""
-        if self.read_only:
-            raise UserError("This mission was opened only for questions.")
+        self._require_writable()
         self.mission.archive.close()
         if self.journal:
             self.journal.set_aside()
@@ -126,6 +124,10 @@ class Engine:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+    def _require_writable(self) -> None:
+        if self.read_only:
+            raise UserError("This mission was opened only for questions.")
 
     def _load(self, settings: Settings, runtime: Runtime, load: Loader) -> None:
         checkpoint = load(settings.model, BACKBONES, runtime)

@@ -11,6 +11,7 @@ import numpy as np
 MAX_QUESTION_CHARACTERS = 8000
 MAX_ANSWER_TOKENS = 1024
 MAX_FRAME_PIXELS = 64_000_000
+MISSION_DATABASE = "mission.db"  # the file that makes a folder a saved mission
 
 Span = tuple[float, float]  # start and end, in seconds since the mission's first frame
 

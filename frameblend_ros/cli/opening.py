@@ -7,6 +7,7 @@ from pathlib import Path
 from frameblend_ros.camera.recording import open_recording
 from frameblend_ros.camera.source import Recording
 from frameblend_ros.errors import UserError
+from frameblend_ros.records import MISSION_DATABASE
 from frameblend_ros.settings import Settings
 
 
@@ -28,4 +29,4 @@ def recording_or_mission(
 
 
 def _is_mission(folder: Path) -> bool:
-    return (folder / "mission.db").is_file()
+    return (folder / MISSION_DATABASE).is_file()

@@ -19,12 +19,12 @@ import safetensors.torch
 from torch import Tensor
 
 from frameblend_ros.errors import UserError
-from frameblend_ros.records import Pose
+from frameblend_ros.records import MISSION_DATABASE, Pose
 
 log = logging.getLogger(__name__)
 
 FORMAT_VERSION = 1
-DATABASE, SNAPSHOT = "mission.db", "snapshot.safetensors"
+DATABASE, SNAPSHOT = MISSION_DATABASE, "snapshot.safetensors"
 RESERVED_BYTES = 2**30  # of the disk, left for the rest of the robot
 MAX_WAITING_WRITES = 2  # so a crash loses at most this many frames; a slow disk slows the caller
 SCHEMA = f"""
