@@ -14,6 +14,7 @@ from frameblend_ros.memory.recall import Recall
 from frameblend_ros.memory.search import Search
 from frameblend_ros.memory.wording import SINGLE_VIEW, Scope, Wording, read_wording
 from frameblend_ros.models.generation import generate
+from frameblend_ros.phrasing import when_and_where
 from frameblend_ros.records import Answer, Question, Status
 
 
@@ -78,7 +79,8 @@ class Answering:
         searches = recall.searches() if len(recall.pictures) else []
         for search in searches:
             if self.answer.latency.tokens < self.max_tokens and self._fill_context(recall, search):
-                self._decode(prompt, recall, on_text)
+                reply = self._say_when_and_where if self.wording.from_evidence else self._decode
+                reply(prompt, recall, on_text)
         if not self.answer.evidence:
             raise Refusal(
                 Status.NO_FRAMES,
@@ -101,29 +103,46 @@ class Answering:
         shown = blend(memory, retrieval, ranked, rule, budget)
         # A GPU is still recomputing, so this costs no time there.
         recall.note_shown(ranked[shown] * retrieval.grain // memory.block_tokens, votes[shown])
-        self.answer = replace(self.answer, evidence=recall.evidence(), coverage=recall.coverage())
+        self.answer = replace(self.answer, evidence=recall.evidence(), coverage=recall.coverage)
         self.backbone.runtime.wait()
         if not self.answer.latency.ttft_ms:
             self._clock(retrieve_ms=retrieve_ms, recompute_ms=self._elapsed_ms() - retrieve_ms)
         return True
 
-    def _decode(self, prompt: Tensor, recall: Recall, on_text: Callable[[str], None]) -> None:
-        room, penalty = (
-            self.max_tokens - self.answer.latency.tokens,
-            self.settings.repetition_penalty,
+    def _say_when_and_where(
+        self, prompt: Tensor, recall: Recall, on_text: Callable[[str], None]
+    ) -> None:
+        """The model says only whether the thing is in the frames, and what is around it."""
+        confirmed = None
+        if self.wording.sought:
+            word = "".join(generate(self.backbone, self.context, prompt, 1, 1, recall.leaning()))
+            confirmed = {"yes": True, "no": False}.get(word.lower())
+        self._say(
+            when_and_where(self.answer.evidence[0], self.mission.timeline.now, confirmed), on_text
         )
+        if confirmed and self.wording.follow_up:
+            self.context.drop_text()
+            self._decode(self.backbone.prompt(self.wording.follow_up), recall, on_text)
+
+    def _decode(self, prompt: Tensor, recall: Recall, on_text: Callable[[str], None]) -> None:
+        room = self.max_tokens - self.answer.latency.tokens
+        penalty = self.settings.repetition_penalty
+        leaning = 0 if self.wording.from_evidence else recall.leaning()
         joiner = " " if self.answer.text else ""
-        for delta in generate(self.backbone, self.context, prompt, room, penalty, recall.leaning()):
-            latency = self.answer.latency
-            self._clock(tokens=latency.tokens + 1, ttft_ms=latency.ttft_ms or self._elapsed_ms())
-            if delta:
-                self.answer = replace(self.answer, text=self.answer.text + joiner + delta)
-                on_text(joiner + delta)
-                joiner = ""
+        for delta in generate(self.backbone, self.context, prompt, room, penalty, leaning):
+            self._clock(tokens=self.answer.latency.tokens + 1)
+            self._say(delta and joiner + delta, on_text)
+            joiner = "" if delta else joiner
             self.context.poll()
             if recall.focus.singly and delta.endswith("."):
                 break
+        self._say("", on_text)  # an empty answer has a first token too
+
+    def _say(self, text: str, on_text: Callable[[str], None]) -> None:
         self._clock(ttft_ms=self.answer.latency.ttft_ms or self._elapsed_ms())
+        if text:
+            self.answer = replace(self.answer, text=self.answer.text + text)
+            on_text(text)
 
     def _clock(self, **figures: Any) -> None:
         self.answer = replace(self.answer, latency=replace(self.answer.latency, **figures))

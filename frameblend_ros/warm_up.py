@@ -21,6 +21,6 @@ def warm_up(memory: Memory, index: SceneIndex | None) -> None:
             list(memory.context.probe(decoder.embed(memory.backbone.text_ids(question)[:64])))
         Answering(mission, Question(text, max_tokens=2)).run(lambda _: None, lambda: False)
     for length in GRAPHED_LENGTHS:
-        memory.context.text_length = 0
+        memory.context.drop_text()
         memory.context.extend(decoder.embed([0] * length))
     mission.archive.close()

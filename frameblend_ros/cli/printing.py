@@ -1,13 +1,12 @@
 """Prints an answer for a person, or as one line of JSON."""
 
 import json
-import math
 import re
 import sys
 from collections.abc import Callable
-from datetime import timedelta
 
-from frameblend_ros.records import Answer, Evidence, Pose, Status
+from frameblend_ros.phrasing import clock, place
+from frameblend_ros.records import Answer, Evidence, Status
 
 _SHOWN_EVIDENCE = 3
 _CONTROL_CHARACTER = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
@@ -54,10 +53,10 @@ def _details(answer: Answer) -> list[str]:
     lines = [f"   note     {answer.message}"] if answer.message else []
     lines += [f"   seen     {_sighting(seen)}" for seen in answer.evidence[:_SHOWN_EVIDENCE]]
     covered, latency = answer.coverage, answer.latency
-    gaps = ", ".join(f"{_clock(start)} to {_clock(end)}" for start, end in covered.gaps)
+    gaps = ", ".join(f"{clock(start)} to {clock(end)}" for start, end in covered.gaps)
     return [
         *lines,
-        f"   covers   {_clock(covered.start)} to {_clock(covered.end)}"
+        f"   covers   {clock(covered.start)} to {clock(covered.end)}"
         + (f", except {gaps}" if gaps else "")
         + f"; frames sampled: {answer.frames}",
         f"   latency  first token {latency.ttft_ms:.0f} ms, total {latency.total_ms:.0f} ms",
@@ -65,16 +64,5 @@ def _details(answer: Answer) -> list[str]:
 
 
 def _sighting(seen: Evidence) -> str:
-    return f"at {_clock(seen.t)} ({seen.t:.1f} s), {_place(seen.pose) if seen.pose else 'no pose'}"
-
-
-def _place(pose: Pose) -> str:
-    yaw = math.atan2(2 * (pose.qw * pose.qz + pose.qx * pose.qy), 1 - 2 * (pose.qy**2 + pose.qz**2))
-    frame = f" in {pose.frame_id}" if pose.frame_id else ""
-    return (
-        f"from x={pose.x:.2f} y={pose.y:.2f} z={pose.z:.2f} yaw={math.degrees(yaw):.0f} deg{frame}"
-    )
-
-
-def _clock(seconds: float) -> str:
-    return str(timedelta(seconds=int(seconds)))
+    where = f"from {place(seen.pose)}" if seen.pose else "no pose"
+    return f"at {clock(seen.t)} ({seen.t:.1f} s), {where}"

@@ -1,7 +1,6 @@
 """Renders report.html: one file, with no script and nothing to fetch."""
 
 import math
-from datetime import timedelta
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,6 +10,7 @@ from frameblend_ros.evaluation.cases import Suite
 from frameblend_ros.evaluation.replay import THUMBNAILS
 from frameblend_ros.evaluation.results import Results
 from frameblend_ros.evaluation.scoring import in_spans
+from frameblend_ros.phrasing import clock
 
 _PICTURE_BUDGET = 1500  # past this, answers show fewer thumbnails each, so the page still opens
 Series = list[tuple[float, float]]  # seconds, value
@@ -32,7 +32,7 @@ def render_report(suite: Suite, runs: list[Results]) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters["clock"] = lambda t: str(timedelta(seconds=round(t))).removeprefix("0:")
+    environment.filters["clock"] = lambda t: clock(round(t)).removeprefix("0:")
     environment.filters["percent"] = lambda share: f"{share:.1%}"
     environment.tests["within"] = in_spans
     cases = list(suite.cases.values())

@@ -1,6 +1,7 @@
 """One question's view of a mission: where to search, and what the answer then rests on."""
 
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 import torch
@@ -87,6 +88,7 @@ class Recall:
         vote = (self.mission.settings.index_vote or 0) * (self.focus.match - EVEN_MATCH)
         return min(MAX_LEANING, max(-MAX_LEANING, vote))
 
+    @cached_property
     def coverage(self) -> Coverage:
         period = 1 / self.mission.settings.fps
         return self.mission.timeline.coverage(self.span, self.remembered, period)

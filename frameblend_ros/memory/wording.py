@@ -18,10 +18,13 @@ class Wording(NamedTuple):
     scope: Scope
     sought: str = ""  # X in "did you see X?"
     prompt: str = ""  # a rewording that a small model follows better
+    from_evidence: bool = False  # it asks for a time or a place, which the model cannot know
+    follow_up: str = ""  # asked if the thing is there: its surroundings are the model's to tell
 
 
 # A small model shown many scenes describes one of them, or repeats itself.
 SINGLE_VIEW = Wording(Scope.WHOLE, prompt="What is in the video?")
+BARE_ANSWER = "Answer yes or no."
 
 SEE = "(?:see|seen|saw|noticed?|spot|spotted|observed?|find|found|pass|passed|c[oa]me across)"
 JOURNEY = "(?:mission|video|recording|tour|trip|run|route|patrol|shift|day|morning|afternoon)"
@@ -58,13 +61,38 @@ YES_OR_NO = re.compile(r"(?:is|are|was|were|do|does|did|has|have|can you see) ")
 # A choice, an embedded question, a negation or a second sentence wants more than a bare yes.
 OPEN_ENDED = re.compile(r"\b(?:or|what|which|where|when|who|why|how|if|whether|no|not)\b|[?.!]")
 
+POLITELY = "(?:(?:please|and|so|(?:can|could) you),? )*"
+TELL_ME = "(?:tell me|show me|do you (?:know|remember))"
+WHAT_TIME = r"(?:at what time|what time(?= did)(?!.*\b(?:clock|watch)\b))"
+WHEN = f"(?:when(?: and where)?|where and when|how long ago|{WHAT_TIME})"
+END = "(?:last|first|most recently|for the (?:last|first) time)"
+WHEN_YOU_SAW = (
+    f"{POLITELY}(?:{TELL_ME} (?:{WHEN}|where)|(?:{WHEN}|where)"
+    "(?: did| have|(?: was| is|'s) the (?:last|first) time(?: that)?))"
+    f" (?:you|we)(?: {END})? {SEE} "
+)
+SIGHTING = re.compile(rf"{WHEN_YOU_SAW}(?P<thing>{THING})(?: (?:{END}|{ANY_TIME}))*$")
+EVENT = re.compile(f"{WHEN_YOU_SAW}|{POLITELY}{WHEN} (?:did|was|were|have|has|had) ")
+SECOND_QUESTION = re.compile(r"[?.!] |\band (?:what|which|who|why|how)\b")
+
 
 def read_wording(question: str) -> Wording:
     text = " ".join(question.lower().replace("\u2019", "'").split()).rstrip("?.! ")
     scope = next((scope for scope, pattern in SCOPES if re.search(pattern, text)), Scope.UNSTATED)
+    if not SECOND_QUESTION.search(text):
+        if sighting := SIGHTING.match(text):
+            thing, where = sighting["thing"], "where" in text[: sighting.start("thing")]
+            follow_up = f"Where is {thing}?" if where else ""
+            return _is_there(scope, thing)._replace(from_evidence=True, follow_up=follow_up)
+        if EVENT.match(text):
+            return Wording(scope, from_evidence=True)
     if not YES_OR_NO.match(text) or OPEN_ENDED.search(text):
         return Wording(scope)
-    # Asked "did you see", a small model denies having eyes or plays along, whatever it is shown.
-    thing = sought["thing"] if (sought := SOUGHT.match(text)) else ""
-    asked = f"Is there {thing} in the video?" if thing else question.strip()
-    return Wording(scope, thing, f"{asked}\nAnswer yes or no.")
+    if sought := SOUGHT.match(text):
+        return _is_there(scope, sought["thing"])
+    return Wording(scope, prompt=f"{question.strip()}\n{BARE_ANSWER}")
+
+
+def _is_there(scope: Scope, thing: str) -> Wording:
+    """Asked "did you see", a small model denies having eyes or plays along, whatever it sees."""
+    return Wording(scope, thing, f"Is there {thing} in the video?\n{BARE_ANSWER}")

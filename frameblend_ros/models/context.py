@@ -76,13 +76,16 @@ class Context:
         self.tokens[layer] = tokens = tokens.contiguous().to(self.runtime.device, non_blocking=True)
         self.places[layer] = self.layout.pack(tokens) if places is None else places
         self.text_slots[layer] = self.start + len(tokens)
-        self.text_length = 0
+        self.drop_text()
         if not len(tokens):
             self.text_positions[layer] = self.start
             return
         rotation, self.text_positions[layer] = self._placing(self.places[layer])
         keys = self.video(layer)[:, 0]
         keys.copy_(self.decoder.rotate(keys, *rotation))
+
+    def drop_text(self) -> None:
+        self.text_length = 0
 
     def _placing(self, places: Tensor) -> tuple[Rotation, Tensor]:
         """The rotation and the next free position. Layers that share `places` share the work."""

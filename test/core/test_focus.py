@@ -63,6 +63,30 @@ def test_only_plain_yes_or_no_questions_are_reworded(question, sought, yes_or_no
     assert (wording.sought, bool(wording.prompt)) == (sought, yes_or_no)
 
 
+@pytest.mark.parametrize(
+    "question, sought",
+    [
+        ("When did you last see a red car?", "a red car"),
+        ("where did you see a ladder last", "a ladder"),
+        ("When was the last time you saw a dog today?", "a dog"),
+        ("Can you tell me where you first saw an exit?", "an exit"),
+        ("How long ago did we pass some pallets?", "some pallets"),
+        ("When did the man take the bottle?", ""),
+        ("What time did the door open?", ""),
+        ("Where did you see it?", ""),
+        ("What time did the clock show?", None),
+        ("What time was on the screen?", None),
+        ("When does the shop open?", None),
+        ("When you saw the cat, was it asleep?", None),
+        ("When did he leave and what did he wear?", None),
+        ("Where was the cup?", None),
+    ],
+)
+def test_times_and_places_of_sightings_are_left_to_the_evidence(question, sought):
+    wording = read_wording(question)
+    assert (wording.sought if wording.from_evidence else None) == sought
+
+
 class Topics:
     """An index whose texts are the axes of its space, named by their last letter."""
 

@@ -61,6 +61,10 @@ def test_every_memory_and_rule_answers_a_plain_question(memory):
         )
         assert engine.ask("Did you see a cup?").text.startswith("Yes")
         assert engine.ask("Did you see a horse?").text.startswith("No")
+        assert engine.ask("When did you last see the cat?").text.startswith("I saw that 2 s into")
+        place = engine.ask("Where did you see the cup?").text
+        assert re.match(r"I saw that 0 s into .* frame\. .*(table|saucer)", place), place
+        assert engine.ask("Where did you see a horse?").text.startswith("I do not think")
         assert not engine.memory.backbone.stop_ids & set(
             engine.memory.backbone.text_ids("<end_of_utterance>")
         )
