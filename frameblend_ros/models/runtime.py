@@ -29,10 +29,11 @@ class Runtime:
         elif dtype == AUTO:
             dtype = "int8" if int8_available() else "float32"
         if dtype == "int8" and (self.cuda or not int8_available()):
-            raise UserError("dtype int8 needs an x86-64 CPU. Use dtype auto.")
+            raise UserError("dtype int8 needs an x86-64 CPU and torch's FBGEMM. Use dtype auto.")
         self.precision = dtype
         self.dtype = torch.float32 if dtype == "int8" else getattr(torch, dtype)  # of activations
         self.stored_dtype = torch.float16 if dtype == "int8" else self.dtype  # in host memory
+        self.cpu_bfloat16 = dtype == "int8" and _cpu_multiplies_bfloat16()
         self.fast = fast_cuda and ampere and self.dtype != torch.float32
         self.attention = FlashAttention() if self.fast else Attention()
 
@@ -70,6 +71,12 @@ class Runtime:
     def wait(self) -> None:
         if self.cuda:
             torch.cuda.synchronize(self.device)
+
+
+def _cpu_multiplies_bfloat16() -> bool:
+    """Without the instruction, such a product is hundreds of times slower than in float32."""
+    allowed = torch.backends.cpu.get_cpu_capability() == "AVX512"
+    return allowed and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
 
 
 def _choose_device(name: str) -> torch.device:

@@ -3,12 +3,23 @@
 from collections.abc import Iterable
 from typing import Any
 
+import torch
 from torch import Tensor
-from torch.nn.functional import gelu, layer_norm, scaled_dot_product_attention
+from torch.nn.functional import layer_norm, scaled_dot_product_attention
 
 from frameblend_ros.errors import UserError
 from frameblend_ros.models.linear import FloatLinear
 from frameblend_ros.models.runtime import Runtime
+
+MANY_PATCHES = 512  # below this, attention is too small a share of the work to round
+HEADS_AT_ONCE = 2  # their scores stay in a CPU's cache
+
+
+def attend_in_bfloat16(queries: Tensor, keys: Tensor, values: Tensor) -> Tensor:
+    """Each is [heads, tokens, head size]. SDPA's own CPU kernel gains nothing from bfloat16."""
+    scaled = (queries * queries.shape[-1] ** -0.5, keys, values)
+    parts = (x.bfloat16().contiguous().split(HEADS_AT_ONCE) for x in scaled)
+    return torch.cat([(q @ k.mT).softmax(-1) @ v for q, k, v in zip(*parts, strict=True)]).float()
 
 
 class LayerNorm:
@@ -27,7 +38,7 @@ class EncoderLayer:
             raise UserError(f"SigLIP towers that use {mlp.config.hidden_act} are not supported.")
         # On a CPU the exact form is 4x faster, and differs by far less than int8's rounding.
         self.gelu = "none" if runtime.precision == "int8" else "tanh"
-        self.heads = attention.num_heads
+        self.heads, self.round_attention = attention.num_heads, runtime.cpu_bfloat16
         self.attention_norm = LayerNorm(source.layer_norm1, runtime)
         self.qkv = runtime.linear(attention.q_proj, attention.k_proj, attention.v_proj)
         self.output = runtime.linear(attention.out_proj)
@@ -36,9 +47,14 @@ class EncoderLayer:
 
     def __call__(self, hidden: Tensor) -> Tensor:
         qkv = self.qkv(self.attention_norm(hidden)).view(1, len(hidden), 3, self.heads, -1)
-        attended = scaled_dot_product_attention(*qkv.permute(2, 0, 3, 1, 4))
-        hidden = self.output(attended[0].transpose(0, 1).flatten(1), hidden)
-        return self.down(gelu(self.up(self.mlp_norm(hidden)), approximate=self.gelu), hidden)
+        if self.round_attention and len(hidden) >= MANY_PATCHES:
+            attended = attend_in_bfloat16(*qkv[0].permute(1, 2, 0, 3))
+        else:
+            attended = scaled_dot_product_attention(*qkv.permute(2, 0, 3, 1, 4))[0]
+        hidden = self.output(attended.transpose(0, 1).flatten(1), hidden)
+        # In place, since a second buffer this large goes back to the system after every layer.
+        wide = torch.ops.aten.gelu_(self.up(self.mlp_norm(hidden)), approximate=self.gelu)
+        return self.down(wide, hidden)
 
 
 class Encoder:

@@ -21,9 +21,12 @@ log = logging.getLogger(__name__)
 STOPPED, CRASHED, REFUSED = 0, 1, 2
 _CLOSE_SECONDS = 1.0  # past this the journal is left as after a crash, which it survives
 _LAST_REPLY_SECONDS = 0.15
+_SPINS = "2000"  # of an idle torch thread. The default 300,000 crawls beside a robot's other work
 
 
 def main() -> int:
+    if "OMP_WAIT_POLICY" not in os.environ:
+        os.environ.setdefault("GOMP_SPINCOUNT", _SPINS)
     # Ours, not rclpy's: its handlers end the context before waiting clients get their replies.
     signals: list[int] = []
     for number in (signal.SIGINT, signal.SIGTERM):

@@ -14,6 +14,7 @@ from tiny_models import FAMILIES, frames, picture
 
 from frameblend_ros.models.linear import int8_available
 from frameblend_ros.models.pixels import upload
+from frameblend_ros.models.siglip import attend_in_bfloat16
 
 QUESTION = "What colour was the box?"
 UNLIMITED = {"prefill_window": 2048, "retrieve_frames": 16, "recompute_budget": 2048}
@@ -104,3 +105,10 @@ def test_scene_index_equals_transformers(make_engine):
     expected = model(input_ids=ids.input_ids, pixel_values=index.preprocess(picture)[None])
     assert relative_error(index.picture_vector(picture), expected.image_embeds[0]) < 1e-4
     assert relative_error(index.text_vector("A box"), expected.text_embeds[0]) < 1e-4
+
+
+def test_a_towers_attention_in_bfloat16_stays_close():
+    torch.manual_seed(0)
+    qkv = torch.randn(3, 5, 24, 16) * torch.tensor([3.0, 1, 1]).view(3, 1, 1, 1)
+    expected = torch.nn.functional.scaled_dot_product_attention(*qkv)
+    assert relative_error(attend_in_bfloat16(*qkv), expected) < 0.02
