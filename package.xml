@@ -2,7 +2,7 @@
 <?xml-model href="http://download.ros.org/schema/package_format3.xsd" schematypens="http://www.w3.org/2001/XMLSchema"?>
 <package format="3">
   <name>frameblend_ros</name>
-  <version>0.1.0</version>
+  <version>0.1.1</version>
   <description>A visual memory for robots: ask a camera stream about its past.</description>
   <maintainer email="maintainers@users.noreply.frameblendros.example">Frameblendros maintainers</maintainer>
   <license>Apache-2.0</license>
@@ -27,6 +27,7 @@
   <exec_depend>python3-yaml</exec_depend>
   <exec_depend>rcl_interfaces</exec_depend>
   <exec_depend>rclpy</exec_depend>
+  <exec_depend>ros2launch</exec_depend>
   <exec_depend>rosgraph_msgs</exec_depend>
   <exec_depend>rosidl_default_runtime</exec_depend>
   <exec_depend>std_srvs</exec_depend>

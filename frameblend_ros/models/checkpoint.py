@@ -46,14 +46,19 @@ def load_checkpoint(name: str, model_types: Collection[str], runtime: Runtime) -
         _check_fit(name, family, config, runtime)
         folder = _find(name, [*SMALL_FILES, "model*.safetensors"], _is_complete)
         model, report = family.from_pretrained(
-            folder, dtype=runtime.dtype, use_safetensors=True, output_loading_info=True
+            folder,
+            dtype=runtime.dtype,
+            use_safetensors=True,
+            ignore_mismatched_sizes=True,  # reported, in place of a RuntimeError
+            output_loading_info=True,
         )
         tokenizer = transformers.AutoTokenizer.from_pretrained(folder)
         preprocessing = transformers.ImageProcessingMixin.get_image_processor_dict(folder)[0]
     except (OSError, ValueError, SafetensorError) as error:
         raise UserError(f"Cannot load {name}: {error}") from error
-    if report["missing_keys"]:  # transformers would fill them with noise
-        raise UserError(f"{name} lacks weights, such as {min(report['missing_keys'])}.")
+    # transformers fills these with noise.
+    if absent := {*report["missing_keys"], *(key for key, *_ in report["mismatched_keys"])}:
+        raise UserError(f"{name} lacks weights that fit its config.json, such as {min(absent)}.")
     return Checkpoint(model, tokenizer, preprocessing)
 
 
@@ -83,11 +88,13 @@ def _find(name: str, patterns: list[str], is_enough: Callable[[Path], bool]) -> 
 
 
 def _is_complete(folder: Path) -> bool:
+    """Another program may have cached only the files that it needed."""
     index = folder / "model.safetensors.index.json"
     weights = {"model.safetensors"}
     if index.exists():
         weights = set(json.loads(index.read_bytes())["weight_map"].values())
-    return all((folder / name).exists() for name in (*weights, "tokenizer.json"))
+    preprocessing = any(folder.glob("*processor_config.json"))
+    return preprocessing and all((folder / name).exists() for name in (*weights, "tokenizer.json"))
 
 
 def _check_fit(name: str, family: Any, config: Any, runtime: Runtime) -> None:

@@ -45,7 +45,10 @@ class Int8Linear:
 
 
 def int8_available() -> bool:
-    return "fbgemm" in torch.backends.quantized.supported_engines
+    """torch has deprecated the quantized tensors that FBGEMM's weights are packed from."""
+    return hasattr(torch, "quantize_per_channel") and (
+        "fbgemm" in torch.backends.quantized.supported_engines
+    )
 
 
 def _pack(weight: Tensor) -> torch.ScriptObject:

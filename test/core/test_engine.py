@@ -15,7 +15,7 @@ from frameblend_ros.errors import UserError
 from frameblend_ros.memory.pictures import from_jpeg
 from frameblend_ros.models import registry
 from frameblend_ros.models.runtime import Runtime
-from frameblend_ros.records import Frame, Question, Status
+from frameblend_ros.records import Frame, Pose, Question, Status
 
 QUESTION = "What colour was the box?"
 
@@ -85,6 +85,18 @@ def test_evidence_comes_from_the_frames_within_the_bounds(make_engine):
             assert start <= seen.t <= end
             assert (seen.stamp_ns, seen.pose) == (source.stamp_ns, source.pose)
             assert np.abs(from_jpeg(seen.thumbnail).astype(int) - source.rgb).mean() < 20
+
+
+def test_a_question_about_when_is_answered_from_the_evidence(make_engine):
+    engine, deltas = make_engine(), []
+    for t, frame in zip((0, 75, 3800), frames(3), strict=True):
+        engine.observe(replace(frame, t=t, pose=Pose(1, 2, 0, frame_id="map")))
+    answer = engine.ask(Question("When did the door open?", 1, 100), deltas.append)
+    assert deltas == [answer.text] and answer.latency.ttft_ms > 0
+    assert answer.text == (
+        "The best match is 1 min 15 s into the mission, 1 h 2 min 5 s before the latest frame, "
+        "from x=1.00 y=2.00 z=0.00 yaw=0 deg in map."
+    )
 
 
 def test_an_answer_reports_the_gaps_in_its_span(make_engine):
@@ -171,10 +183,11 @@ def test_wrong_incomplete_and_oversized_models_are_refused(make_engine, tiny_mod
     with pytest.raises(UserError, match="lacks weights"):
         make_engine(model=folder)
     config = json.loads((folder / "config.json").read_text())
-    config["text_config"]["intermediate_size"] = 10**10
-    (folder / "config.json").write_text(json.dumps(config))
-    with pytest.raises(UserError, match="Choose a smaller model"):
-        make_engine(model=folder)
+    for size, cause in [(8, "fit its config.json, such as .*0.mlp"), (10**10, "a smaller model")]:
+        config["text_config"]["intermediate_size"] = size
+        (folder / "config.json").write_text(json.dumps(config))
+        with pytest.raises(UserError, match=cause):
+            make_engine(model=folder)
 
 
 @pytest.mark.parametrize(
