@@ -8,12 +8,15 @@ from typing import Any, Literal
 
 import numpy as np
 
+from frameblend_ros.errors import UserError
+
 MAX_QUESTION_CHARACTERS = 8000
 MAX_ANSWER_TOKENS = 1024
 MAX_FRAME_PIXELS = 64_000_000
 MISSION_DATABASE = "mission.db"  # the file that makes a folder a saved mission
 
 Span = tuple[float, float]  # start and end, in seconds since the mission's first frame
+Baseline = Literal["uniform", "recent"]
 
 
 @dataclass(frozen=True)
@@ -58,7 +61,7 @@ class Question:
     prompt: str = ""  # replaces `text` in the user's turn
     answer_start: str = ""  # opens the model's turn, and is left out of the answer
     # Skips retrieval: the frames are spread evenly or are the newest, and all are recomputed.
-    baseline: Literal["uniform", "recent"] | None = None
+    baseline: Baseline | None = None
 
     def fault(self) -> str:
         """Say why this question cannot be asked, or return an empty string."""
@@ -76,6 +79,11 @@ class Question:
         if not 0 <= self.max_tokens <= MAX_ANSWER_TOKENS:
             return f"max_tokens is {self.max_tokens}; it must be 0 to {MAX_ANSWER_TOKENS}."
         return ""
+
+    def checked(self) -> "Question":
+        if fault := self.fault():
+            raise UserError(fault)
+        return self
 
 
 class Status(IntEnum):

@@ -2,18 +2,17 @@
 
 import logging
 import threading
-from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Future
 from contextlib import suppress
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, replace
 from time import monotonic
 from typing import TYPE_CHECKING
 
-from frameblend_ros.camera.health import ERROR, OK, WARN, Health, Rise
-from frameblend_ros.camera.overview import Overview, thinned_path
+from frameblend_ros.backlog import Backlog, Request
 from frameblend_ros.errors import UserError
-from frameblend_ros.memory.pictures import thumbnail
+from frameblend_ros.health import ERROR, OK, WARN, Health, Rise
+from frameblend_ros.overview import Overview, thinned_path
 from frameblend_ros.records import Answer, Frame, MissionStats, Question, Status
 from frameblend_ros.settings import Settings
 
@@ -21,48 +20,6 @@ if TYPE_CHECKING:
     from frameblend_ros.engine import Engine
 
 log = logging.getLogger(__name__)
-CATCH_UP_SECONDS = 4.0  # how long a question waits for earlier frames
-
-
-@dataclass(eq=False)
-class Request:
-    question: Question | None  # None asks for a reset
-    on_text: Callable[[str], None] | None = None
-    queued: float = field(default_factory=monotonic)
-    reply: Future[Answer] = field(default_factory=Future)
-    cancelled: bool = False
-
-    def refuse(self, status: Status, message: str) -> None:
-        text = self.question.text if self.question else ""
-        self.reply.set_result(Answer(text, status=status, message=message))
-
-
-class Backlog:
-    """The waiting frames and requests, and the order in which they are served."""
-
-    def __init__(self, frame_limit: int) -> None:
-        self.frames: deque[tuple[float, Frame]] = deque(maxlen=frame_limit)  # with times queued
-        self.requests: deque[Request] = deque()
-        self.frames_dropped = 0
-        self.last_reply = 0.0
-
-    def add_frame(self, frame: Frame, now: float) -> None:
-        """A full queue loses its oldest frame, so that the view of the present stays fresh."""
-        self.frames_dropped += len(self.frames) == self.frames.maxlen
-        self.frames.append((now, frame))
-
-    def pop(self, now: float) -> Frame | Request:
-        if self.frames and (not self.requests or self._frame_goes_first(now)):
-            return self.frames.popleft()[1]
-        return self.requests.popleft()
-
-    def _frame_goes_first(self, now: float) -> bool:
-        queued, request = self.frames[0][0], self.requests[0]
-        if any(ahead.question is None and ahead.queued < queued for ahead in self.requests):
-            return False  # the frame belongs to the next mission
-        # Frames that came during one answer go before the next, so questions cannot starve them.
-        turn = max(request.queued, self.last_reply)
-        return request.question is None or (queued <= turn and now < turn + CATCH_UP_SECONDS)
 
 
 class Worker:
@@ -103,7 +60,7 @@ class Worker:
 
     def health(self) -> Health:
         if self.error:
-            return Health(ERROR, describe_failure(self.error))
+            return Health(ERROR, _describe_failure(self.error))
         if not self.loaded:
             return Health(WARN, "Loading the model. A first run downloads it.")
         values = {
@@ -160,7 +117,7 @@ class Worker:
         if question and (fault := question.fault()):
             return Status.BAD_REQUEST, fault
         if self.error:
-            return Status.FAILED, describe_failure(self.error)
+            return Status.FAILED, _describe_failure(self.error)
         if self._closing:
             return Status.NOT_READY, "The model has been unloaded."
         if not self.loaded:
@@ -183,17 +140,17 @@ class Worker:
             from frameblend_ros.engine import Engine  # loads torch, which takes seconds
 
             with Engine(self.settings, self._read_only) as engine:
-                self._take_stock(engine, _saved_thumbnail(engine))
+                self._take_stock(engine)
                 self.settings, self.loaded = engine.settings, True
                 while job := self._next_job():
                     self._do(job, engine)
         except BaseException as error:
             self.error = error
             if self.loaded or not isinstance(error, UserError | ModuleNotFoundError):
-                log.exception("%s", describe_failure(error))
+                log.exception("%s", _describe_failure(error))
             if self._running:
-                self._running.refuse(Status.FAILED, describe_failure(error))
-            self._stop(Status.FAILED, describe_failure(error))
+                self._running.refuse(Status.FAILED, _describe_failure(error))
+            self._stop(Status.FAILED, _describe_failure(error))
 
     def _next_job(self) -> Frame | Request | None:
         backlog = self.backlog
@@ -207,10 +164,10 @@ class Worker:
     def _do(self, job: Frame | Request, engine: "Engine") -> None:
         if isinstance(job, Frame):
             engine.observe(job)
-            self._take_stock(engine, thumbnail(job.rgb))
+            self._take_stock(engine)
             return
         answer = self._serve(job, engine)
-        self._take_stock(engine, self.overview.thumbnail if job.question else b"")
+        self._take_stock(engine)
         with self._changed:
             self._running, self.backlog.last_reply = None, monotonic()
         job.reply.set_result(answer)
@@ -225,13 +182,14 @@ class Worker:
         )
         return replace(answer, latency=replace(answer.latency, queue_ms=queue_ms))
 
-    def _take_stock(self, engine: "Engine", newest: bytes) -> None:
+    def _take_stock(self, engine: "Engine") -> None:
         sightings = engine.mission.timeline.sightings
         self.first_stamp_ns = sightings[0].stamp_ns if sightings else 0
-        self.overview, self.stats = Overview(newest, thinned_path(sightings)), engine.stats()
+        self.overview = Overview(_newest_thumbnail(engine), thinned_path(sightings))
+        self.stats = engine.stats()
 
 
-def _saved_thumbnail(engine: "Engine") -> bytes:
+def _newest_thumbnail(engine: "Engine") -> bytes:
     timeline = engine.mission.timeline
     with suppress(UserError):  # a question that needs a damaged picture reports it
         if timeline.pictures:
@@ -239,5 +197,5 @@ def _saved_thumbnail(engine: "Engine") -> bytes:
     return b""
 
 
-def describe_failure(error: BaseException) -> str:
+def _describe_failure(error: BaseException) -> str:
     return f"The worker has stopped: {error if isinstance(error, UserError) else repr(error)}"

@@ -5,9 +5,10 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from frameblend_ros.backlog import CATCH_UP_SECONDS, Backlog, Request
 from frameblend_ros.errors import UserError
 from frameblend_ros.records import Frame, Question, Status
-from frameblend_ros.worker import CATCH_UP_SECONDS, Backlog, Request, Worker
+from frameblend_ros.worker import Worker
 
 PATIENCE = 90  # seconds; only a failing test waits this long
 QUESTION = Question("What is there?", max_tokens=2)

@@ -14,8 +14,7 @@ from frameblend_ros.camera.recording import open_recording
 from frameblend_ros.camera.source import Recording
 from frameblend_ros.cli.console import add_page_arguments, node_console
 from frameblend_ros.cli.demo_mission import SCENES, is_right, write_mission
-from frameblend_ros.cli.options import add_settings, settings_from
-from frameblend_ros.cli.play import add_rate
+from frameblend_ros.cli.options import add_json, add_rate, add_settings, settings_from
 from frameblend_ros.cli.printing import print_answer
 from frameblend_ros.errors import UserError
 from frameblend_ros.records import Answer, Question, Status
@@ -28,8 +27,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("recording", nargs="?", type=Path, help="A bag or a video file (default: four photos)")
     add("questions", nargs="*", metavar="question", help="About that recording")
-    add("--json", action="store_true", help="Print one line of JSON per question")
     add("--console", action="store_true", help="Show it all in the console, and stay up")
+    add_json(parser)
     add_rate(parser)
     add_page_arguments(parser)
     add_settings(parser)
@@ -41,9 +40,7 @@ def run(arguments: argparse.Namespace) -> int:
     texts = [scene.question for scene in SCENES]
     if arguments.recording:
         texts = arguments.questions or list(_ANY_RECORDING)
-    for text in texts:
-        if fault := Question(text).fault():
-            raise UserError(fault)
+    questions = [Question(text).checked() for text in texts]
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the node stops too
     with TemporaryDirectory(prefix="frameblend-demo-") as scratch:
         path = arguments.recording or write_mission(Path(scratch, "bag"))
@@ -51,7 +48,7 @@ def run(arguments: argparse.Namespace) -> int:
             open_recording(path, settings) as recording,
             node_that_watched(recording, arguments, Path(scratch)) as ask,
         ):
-            answers = [_printed(ask(Question(text)), arguments.json) for text in texts]
+            answers = [_printed(ask(question), arguments.json) for question in questions]
             if arguments.console:
                 log.info("Ask your own questions in the console. Ctrl-C ends the demo.")
                 signal.pause()

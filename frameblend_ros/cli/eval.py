@@ -7,18 +7,20 @@ import re
 from pathlib import Path
 from typing import Any, get_args
 
+from frameblend_ros.cli.config_file import read_config
 from frameblend_ros.cli.options import add_settings, settings_from
 from frameblend_ros.cli.printing import printable
 from frameblend_ros.errors import UserError
 from frameblend_ros.evaluation.benchmarks.loading import BENCHMARKS, load_benchmark
 from frameblend_ros.evaluation.cases import Suite
+from frameblend_ros.evaluation.jobs import answer_questions, judge_answers, my_jobs
 from frameblend_ros.evaluation.judge import KEY_VARIABLE, Judge
 from frameblend_ros.evaluation.report import render_report
 from frameblend_ros.evaluation.results import write_results
-from frameblend_ros.evaluation.run import Baseline, Record, Run, write_whole
+from frameblend_ros.evaluation.run import Record, Run, write_whole
 from frameblend_ros.evaluation.suites import load_mission
-from frameblend_ros.evaluation.worker import answer_questions, judge_answers, my_jobs
-from frameblend_ros.settings import Settings, read_config
+from frameblend_ros.records import Baseline
+from frameblend_ros.settings import Settings
 
 log = logging.getLogger(__name__)
 

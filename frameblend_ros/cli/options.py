@@ -1,11 +1,13 @@
-"""The settings as command-line flags."""
+"""The flags that several commands share: the settings, above all."""
 
 import argparse
+import math
 from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
-from frameblend_ros.settings import AUTO, Settings, read_config, value_type
+from frameblend_ros.cli.config_file import read_config
+from frameblend_ros.settings import AUTO, Settings, value_type
 
 
 def add_settings(parser: argparse.ArgumentParser) -> None:
@@ -39,3 +41,30 @@ def given_settings(arguments: argparse.Namespace) -> dict[str, Any]:
 
 def settings_from(arguments: argparse.Namespace) -> Settings:
     return Settings().updated(given_settings(arguments))
+
+
+def add_questions(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("questions", nargs="+", metavar="question", help="Each in its own quotes")
+    for bound in ("since", "until"):
+        parser.add_argument(
+            f"--{bound}",
+            type=float,
+            default=0.0,
+            metavar="SECONDS",
+            help=f"Search only {bound} this time after the first frame. Negative: before the last",
+        )
+    add_json(parser)
+
+
+def add_json(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--json", action="store_true", help="Print one line of JSON per question")
+
+
+def add_rate(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--rate", type=positive, default=1.0, help="Speed (default: 1, real time)")
+
+
+def positive(text: str) -> float:
+    if not 0 < float(text) < math.inf:
+        raise argparse.ArgumentTypeError(f"must be above zero, not {text}")
+    return float(text)

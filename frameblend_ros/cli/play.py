@@ -1,11 +1,11 @@
 """`frameblend play`: publishes a recording as a camera topic."""
 
 import argparse
-import math
 from contextlib import closing
 from pathlib import Path
 
 from frameblend_ros.camera.recording import open_recording
+from frameblend_ros.cli.options import add_rate
 from frameblend_ros.settings import Settings
 
 
@@ -20,16 +20,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--loop", action="store_true", help="Start again at the end")
     add("--clock", action="store_true", help="Publish /clock, for nodes with use_sim_time")
     add("--no-wait", action="store_true", help="Start before anything has subscribed")
-
-
-def add_rate(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--rate", type=positive, default=1.0, help="Speed (default: 1, real time)")
-
-
-def positive(text: str) -> float:
-    if not 0 < float(text) < math.inf:
-        raise argparse.ArgumentTypeError(f"must be above zero, not {text}")
-    return float(text)
 
 
 def run(arguments: argparse.Namespace) -> int:

@@ -4,23 +4,18 @@ import argparse
 import sys
 from functools import partial
 
-from frameblend_ros.cli.play import positive
+from frameblend_ros.cli.options import add_questions, positive
 from frameblend_ros.cli.printing import print_answer, print_as_it_comes
-from frameblend_ros.errors import UserError
 from frameblend_ros.records import Question, Status
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_questions(parser)
     add = parser.add_argument
-    bound = "Seconds since the first frame; a negative number counts back from the newest"
-    add("questions", nargs="+", metavar="QUESTION")
-    add("--since", type=float, default=0.0, metavar="S", help=bound)
-    add("--until", type=float, default=0.0, metavar="S", help=bound)
     add("--max-tokens", type=int, default=0, metavar="N", help="Default: the node's setting")
     add("--node", default="frameblend", help="Its name, such as /robot1/frameblend")
     add("--wait", type=positive, default=10.0, metavar="S", help="For the node (default: 10)")
     add("--timeout", type=positive, default=300.0, metavar="S", help="For a reply (default: 300)")
-    add("--json", action="store_true", help="Print one line of JSON per question")
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -28,12 +23,9 @@ def run(arguments: argparse.Namespace) -> int:
     from frameblend_ros.ros.client import Client  # --help needs no ROS
 
     questions = [
-        Question(text, arguments.since, arguments.until, arguments.max_tokens)
+        Question(text, arguments.since, arguments.until, arguments.max_tokens).checked()
         for text in arguments.questions
     ]
-    for question in questions:
-        if fault := question.fault():
-            raise UserError(fault)
     unanswered = 0
     with Client(arguments.node, arguments.wait, arguments.timeout) as client:
         for question in questions:

@@ -8,9 +8,9 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from typing import Protocol
 
-from frameblend_ros.camera.health import Health
-from frameblend_ros.camera.overview import Overview
 from frameblend_ros.errors import UserError
+from frameblend_ros.health import Health
+from frameblend_ros.overview import Overview
 from frameblend_ros.records import Answer, Question, Status
 
 log = logging.getLogger(__name__)
@@ -67,8 +67,7 @@ class Desk:
             return dict(self._exchanges)
 
     def submit(self, question: Question) -> Future[Answer]:
-        if fault := question.fault():
-            raise UserError(fault)
+        question.checked()
         key = secrets.token_hex(6)  # a page may outlive this process, so not a count
         with self._lock:
             if sum(not e.done for e in self._exchanges.values()) >= MAX_OPEN_QUESTIONS:

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from time import monotonic
 from typing import Any
 
-from frameblend_ros.camera.overview import Overview
 from frameblend_ros.console.desk import Desk, Exchange, State
+from frameblend_ros.overview import Overview
 
 Event = tuple[str, Any]  # a name, and its JSON
 

@@ -4,9 +4,9 @@ import threading
 from collections.abc import Callable
 from contextlib import closing
 
-from frameblend_ros.camera.overview import Overview
 from frameblend_ros.console.desk import State
 from frameblend_ros.errors import UserError
+from frameblend_ros.overview import Overview
 from frameblend_ros.records import Answer, Question
 from frameblend_ros.ros.client import Client
 from frameblend_ros.ros.diagnostics import health_from_msg

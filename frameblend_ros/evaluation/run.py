@@ -14,11 +14,10 @@ from typing import Any, Literal
 
 from frameblend_ros.errors import UserError
 from frameblend_ros.evaluation.cases import Case, Suite
-from frameblend_ros.records import Question
+from frameblend_ros.records import Baseline, Question
 from frameblend_ros.settings import Settings
 
 Record = dict[str, Any]
-Baseline = Literal["uniform", "recent"]
 _OUTPUTS = ("answers.jsonl", "summary.json", "report.html", "submission.csv", "progress")
 _MACHINE_SETTINGS = ("device", "host_budget_gib")  # `auto` may differ between workers and days
 

@@ -1,6 +1,7 @@
 """What LiveVLM and HERMES share: a cache of bounded size on the device, which forgets."""
 
 from abc import abstractmethod
+from collections import deque
 
 import numpy as np
 import torch
@@ -58,6 +59,7 @@ class CompressingMemory(Memory):
     def open(self, archive: Archive, blocks: int) -> None:
         self.archive, self.length = archive, 0
         self.held = np.empty(0, np.int64)  # the blocks that still have a token in some layer
+        self.evicted: deque[int] = deque()  # those that have none, until `forget` reports them
         decoder = self.backbone.decoder
         self.sources = Rows((decoder.hidden_size,), self.backbone.runtime.stored_dtype)
         if self.window:
@@ -89,7 +91,7 @@ class CompressingMemory(Memory):
             self.compress(slots - max(self.block_tokens, slots // HEADROOM))
             live = self._live_tokens()
             self.sources.drop(np.setdiff1d(self.sources.ids(), live, assume_unique=True))
-            self.held = np.unique(live // self.block_tokens)
+            self._hold(live, among=self.held)
         return {"embeddings": self.newest}
 
     def retract(self, block: int) -> None:
@@ -154,6 +156,9 @@ class CompressingMemory(Memory):
             self.sources.drop(ids)
         return kept
 
+    def forget(self) -> int | None:
+        return self.evicted.popleft() if self.evicted else None
+
     @property
     def nbytes(self) -> int:
         return self.sources.nbytes + self.least_bytes
@@ -175,12 +180,16 @@ class CompressingMemory(Memory):
         tokens = self.tokens[:, : self.length].unique().cpu().numpy()
         return tokens[tokens != NO_TOKEN]
 
+    def _hold(self, live: np.ndarray, among: np.ndarray) -> None:
+        self.held = np.unique(live // self.block_tokens)
+        self.evicted.extend(np.setdiff1d(among, self.held).tolist())
+
     def _prefill_on_cache(self, hidden: Tensor, new: slice) -> None:
         """The frameworks' original prefill: a block attends to the whole compressed cache."""
         decoder, context = self.backbone.decoder, self.context
         for layer in decoder.layers:
             qkv = layer.project(hidden)
-            self.prefilled.record(layer.index, qkv)
+            self.prefilled.record(decoder, layer.index, qkv)
             self.kv[layer.index, new] = decoder.raw_kv(qkv)
             if layer is decoder.layers[-1]:
                 return
@@ -201,5 +210,5 @@ class CompressingMemory(Memory):
         self.length = state["kv"].shape[1]
         for name in ("kv", "tokens", "places"):
             getattr(self, name)[:, : self.length] = state[name]
-        self.held = np.unique(self._live_tokens() // self.block_tokens)  # embeddings stay on disk
+        self._hold(self._live_tokens(), np.arange(int(state["blocks"])))  # embeddings stay on disk
         return int(state["blocks"])

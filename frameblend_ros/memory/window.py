@@ -7,6 +7,7 @@ from torch import Tensor
 
 from frameblend_ros.models.attention import merge
 from frameblend_ros.models.backbone import Backbone
+from frameblend_ros.models.decoder import Decoder
 
 SCORING_QUERIES = 32
 
@@ -24,10 +25,9 @@ class Prefilled(NamedTuple):
         tokens = min(SCORING_QUERIES, backbone.block_tokens)
         return cls(kv, kv.new_empty(len(kv), tokens, decoder.heads, decoder.head_size))
 
-    def record(self, layer: int, qkv: Tensor) -> None:
-        _, tokens, heads, _ = self.queries.shape
-        self.kv[layer] = qkv[:, heads:].unflatten(1, (2, -1))
-        self.queries[layer] = qkv[-tokens:, :heads]
+    def record(self, decoder: Decoder, layer: int, qkv: Tensor) -> None:
+        self.kv[layer] = decoder.raw_kv(qkv)
+        self.queries[layer] = qkv[-self.queries.shape[1] :, : decoder.heads]
 
 
 class Window:
@@ -74,7 +74,7 @@ class Window:
         slots = torch.arange(-len(hidden), 0, device=hidden.device) + bounds[1]
         for layer, cache, sinks in zip(decoder.layers, self.cache, self.sinks, strict=True):
             qkv = layer.project(hidden)
-            self.prefilled.record(layer.index, qkv)
+            self.prefilled.record(decoder, layer.index, qkv)
             if layer is decoder.layers[-1]:
                 return  # nothing reads its output
             queries = decoder.remember(qkv, rotation, cache, slots)

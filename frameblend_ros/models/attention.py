@@ -69,7 +69,7 @@ class FlashAttention(Attention):
     def causal(self, queries: Tensor, cache: Tensor, bounds: Tensor) -> Tensor:
         if 1 < len(queries) <= FEW_QUERIES and len(cache) >= LONG_CACHE:
             return self._causal_in_splits(queries, cache, bounds)
-        return self._flash(queries, cache, bounds, True, {})[0].flatten(1)
+        return _flash(queries, cache, bounds, True)[0].flatten(1)
 
     def causal_over_all(self, queries: Tensor, cache: Tensor) -> Tensor:
         if len(queries) < LONG_CACHE:
@@ -88,20 +88,8 @@ class FlashAttention(Attention):
         tokens, heads, _ = queries.shape
         steps = torch.arange(SPLITS + 1, dtype=torch.int32, device=queries.device)
         edges = bounds[:1] + (bounds.diff() - tokens) * steps // SPLITS
-        keys, values = cache.unbind(1)
-        past, past_logs = _flash_operator(
-            queries.repeat(SPLITS, 1, 1),
-            keys,
-            values,
-            steps * tokens,
-            edges,
-            tokens,
-            len(cache),
-            0.0,
-            False,
-            False,
-        )[:2]
-        own, own_logs = self._flash(queries, cache, torch.cat([edges[-1:], bounds[1:]]), True, {})
+        past, past_logs = _flash(queries.repeat(SPLITS, 1, 1), cache, edges, False, steps * tokens)
+        own, own_logs = _flash(queries, cache, torch.cat([edges[-1:], bounds[1:]]), True)
         shares = torch.cat([past_logs, own_logs], 1).view(heads, -1, tokens, 1).softmax(1)
         parts = torch.cat([past, own]).view(-1, *queries.shape) * shares.permute(1, 2, 0, 3)
         return parts.sum(0).to(queries.dtype).flatten(1)
@@ -110,16 +98,24 @@ class FlashAttention(Attention):
         self, queries: Tensor, cache: Tensor, bounds: Tensor, window: int | None
     ) -> tuple[Tensor, Tensor]:
         if window is None:
-            return self._flash(queries, cache, bounds, False, {})
-        sides = {"window_size_left": window - 1, "window_size_right": 0}
-        return self._flash(queries, cache, bounds, True, sides)
+            return _flash(queries, cache, bounds, False)
+        return _flash(
+            queries, cache, bounds, True, window_size_left=window - 1, window_size_right=0
+        )
 
-    def _flash(
-        self, queries: Tensor, cache: Tensor, bounds: Tensor, causal: bool, sides: dict[str, int]
-    ) -> tuple[Tensor, Tensor]:
-        keys, values = cache.unbind(1)
-        lengths = (whole(len(queries), queries.device), bounds, len(queries), len(cache))
-        return _flash_operator(queries, keys, values, *lengths, 0.0, causal, False, **sides)[:2]
+
+def _flash(
+    queries: Tensor,
+    cache: Tensor,
+    bounds: Tensor,
+    causal: bool,
+    runs: Tensor | None = None,
+    **sides: int,
+) -> tuple[Tensor, Tensor]:
+    """`runs` holds the edges of equal runs of queries, and `bounds` then those of their slots."""
+    runs = whole(len(queries), queries.device) if runs is None else runs
+    lengths = (runs, bounds, len(queries) // (len(runs) - 1), len(cache))
+    return _flash_operator(queries, *cache.unbind(1), *lengths, 0.0, causal, False, **sides)[:2]
 
 
 def merge(first: Tensor, first_log: Tensor, second: Tensor, second_log: Tensor) -> Tensor:

@@ -10,10 +10,10 @@ from typing import Any
 from rclpy.node import Node
 from rclpy.serialization import deserialize_message
 
-from frameblend_ros.camera.health import ERROR, OK, WARN, Health, Level
 from frameblend_ros.camera.images import IMAGE_TYPES, BadImage, decode_image, rotate, unless_depth
 from frameblend_ros.camera.poses import POSE_TYPES, PoseTrack
 from frameblend_ros.camera.sampler import SECOND, Moment, Sampler, cdr_stamp_ns
+from frameblend_ros.health import ERROR, OK, WARN, Health, Level
 from frameblend_ros.records import Frame
 from frameblend_ros.ros.follower import Follower
 from frameblend_ros.ros.parameters import Parameters

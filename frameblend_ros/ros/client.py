@@ -12,8 +12,8 @@ from sensor_msgs.msg import CompressedImage
 from std_srvs.srv import Trigger
 
 from frameblend_ros.action import Ask
-from frameblend_ros.camera.overview import Overview
 from frameblend_ros.errors import UserError
+from frameblend_ros.overview import Overview
 from frameblend_ros.records import Answer, Question, Status
 from frameblend_ros.ros import qos
 from frameblend_ros.ros.conversions import answer_from_msg, path_from_msg, question_to_msg

@@ -5,8 +5,8 @@ import logging
 from rclpy.clock import Clock, ClockType
 from rclpy.lifecycle import LifecycleNode, LifecycleState, TransitionCallbackReturn
 
-from frameblend_ros.camera.health import WARN, Health
-from frameblend_ros.camera.overview import Overview
+from frameblend_ros.health import WARN, Health
+from frameblend_ros.overview import Overview
 from frameblend_ros.records import Frame
 from frameblend_ros.ros.camera_feed import CameraFeed
 from frameblend_ros.ros.diagnostics import UNCONFIGURED, Diagnostics

@@ -5,7 +5,7 @@ from rclpy.node import Node
 from sensor_msgs.msg import CompressedImage
 from std_msgs.msg import Header
 
-from frameblend_ros.camera.overview import Overview
+from frameblend_ros.overview import Overview
 from frameblend_ros.ros.conversions import jpeg_to_msg, path_to_msg
 from frameblend_ros.ros.qos import LATCHED
 

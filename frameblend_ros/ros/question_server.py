@@ -15,7 +15,7 @@ from std_srvs.srv import Trigger
 
 import frameblend_ros.msg as msg
 from frameblend_ros.action import Ask
-from frameblend_ros.camera.health import OK, WARN, Health, Rise
+from frameblend_ros.health import OK, WARN, Health, Rise
 from frameblend_ros.records import Answer, Status
 from frameblend_ros.ros import qos
 from frameblend_ros.ros.camera_feed import CameraFeed

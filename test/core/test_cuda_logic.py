@@ -1,6 +1,7 @@
 """The parts of the CUDA path, and of the benchmark, that a CPU can check."""
 
 import json
+from itertools import pairwise
 
 import pytest
 import torch
@@ -10,7 +11,8 @@ from tiny_models import FAMILIES, frames
 from frameblend_ros.bench import measures
 from frameblend_ros.bench.shapes import LLAVA_7B, load_random
 from frameblend_ros.cli.main import main
-from frameblend_ros.models.attention import FlashAttention
+from frameblend_ros.models import attention
+from frameblend_ros.models.attention import Attention, FlashAttention
 from frameblend_ros.models.runtime import Runtime
 from frameblend_ros.warm_up import warm_up
 
@@ -42,6 +44,32 @@ def test_the_flash_operator_takes_our_arguments():
     cache, bounds = queries.new_empty(800, 2, 4, 128), queries.new_empty(2, dtype=torch.int32)
     values, log_weights = FlashAttention().part(queries, cache, bounds, window=196)
     assert values.shape == queries.shape and log_weights.shape[-2] == 28
+
+
+def flash_by_definition(q, k, v, runs, edges, longest, _slots, _dropout, causal, _debug, **sides):
+    """What the CUDA-only operator computes. Its masks line the last query up with the last key."""
+    values, logs = [], []
+    for (first, last), (start, end) in zip(pairwise(runs), pairwise(edges), strict=True):
+        assert last - first == longest
+        keys, kept = (x[start:end].repeat_interleave(q.shape[1] // x.shape[1], 1) for x in (k, v))
+        scores = torch.einsum("qhd,khd->hqk", q[first:last], keys) / q.shape[2] ** 0.5
+        behind = torch.arange(end - longest, end)[:, None] - torch.arange(start, end)
+        hidden = (behind < 0) | (behind > sides.get("window_size_left", end))
+        scores = scores.masked_fill(hidden & causal, -torch.inf)
+        values.append(torch.einsum("hqk,khd->qhd", scores.softmax(-1), kept))
+        logs.append(scores.logsumexp(-1))
+    return torch.cat(values), torch.cat(logs, 1)
+
+
+@pytest.mark.parametrize("tokens, end", [(1, 4100), (32, 4100), (32, 61), (200, 900)])
+def test_split_and_windowed_flash_calls_equal_plain_attention(monkeypatch, tokens, end):
+    monkeypatch.setattr(attention, "_flash_operator", flash_by_definition)
+    torch.manual_seed(0)
+    given = torch.randn(tokens, 4, 8), torch.randn(4200, 2, 2, 8), torch.tensor([3, end]).int()
+    flash, plain = FlashAttention(), Attention()
+    torch.testing.assert_close(flash.causal(*given), plain.causal(*given))
+    for window in (None, 20):
+        torch.testing.assert_close(flash.part(*given, window), plain.part(*given, window))
 
 
 def test_random_weights_have_the_published_size():

@@ -5,8 +5,9 @@ from pathlib import Path
 
 import pytest
 
+from frameblend_ros.cli.config_file import read_config
 from frameblend_ros.errors import UserError
-from frameblend_ros.settings import Settings, read_config
+from frameblend_ros.settings import Settings
 
 ROOT = Path(__file__).parents[2]
 CONFIG = ROOT / "config"

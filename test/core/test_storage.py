@@ -76,6 +76,19 @@ def test_with_no_disk_the_past_is_thinned_and_the_gaps_are_reported(make_engine,
     assert engine.ask(Question(QUESTION, until=1)).evidence[0].t == 0
 
 
+def test_with_no_disk_a_compressing_memory_drops_what_it_kept_of_evicted_frames(
+    make_engine, monkeypatch
+):
+    values = {"memory": "hermes", "cache_budget": 400, "seen": 300}
+    roomy = make_engine(**values)
+    monkeypatch.setattr(journal, "RESERVED_BYTES", 2**60)
+    spare = roomy.mission.timeline.thumbnail_bytes // 3
+    tight = make_engine(host_budget_gib=(roomy.stats().host_bytes - spare) / 2**30, **values)
+    assert tight.stats().host_bytes <= tight.stats().host_budget_bytes
+    answer, expected = tight.ask(QUESTION), roomy.ask(QUESTION)
+    assert (answer.text, answer.evidence) == (expected.text, expected.evidence)
+
+
 @pytest.mark.parametrize(
     "membership, folder, limit, stat",
     [

@@ -1,0 +1,52 @@
+"""What waits for the worker, and in what order it is served."""
+
+from collections import deque
+from collections.abc import Callable
+from concurrent.futures import Future
+from dataclasses import dataclass, field
+from time import monotonic
+
+from frameblend_ros.records import Answer, Frame, Question, Status
+
+CATCH_UP_SECONDS = 4.0  # how long a question waits for earlier frames
+
+
+@dataclass(eq=False)
+class Request:
+    question: Question | None  # None asks for a reset
+    on_text: Callable[[str], None] | None = None
+    queued: float = field(default_factory=monotonic)
+    reply: Future[Answer] = field(default_factory=Future)
+    cancelled: bool = False
+
+    def refuse(self, status: Status, message: str) -> None:
+        text = self.question.text if self.question else ""
+        self.reply.set_result(Answer(text, status=status, message=message))
+
+
+class Backlog:
+    """The waiting frames and requests, and the order in which they are served."""
+
+    def __init__(self, frame_limit: int) -> None:
+        self.frames: deque[tuple[float, Frame]] = deque(maxlen=frame_limit)  # with times queued
+        self.requests: deque[Request] = deque()
+        self.frames_dropped = 0
+        self.last_reply = 0.0
+
+    def add_frame(self, frame: Frame, now: float) -> None:
+        """A full queue loses its oldest frame, so that the view of the present stays fresh."""
+        self.frames_dropped += len(self.frames) == self.frames.maxlen
+        self.frames.append((now, frame))
+
+    def pop(self, now: float) -> Frame | Request:
+        if self.frames and (not self.requests or self._frame_goes_first(now)):
+            return self.frames.popleft()[1]
+        return self.requests.popleft()
+
+    def _frame_goes_first(self, now: float) -> bool:
+        queued, request = self.frames[0][0], self.requests[0]
+        if any(ahead.question is None and ahead.queued < queued for ahead in self.requests):
+            return False  # the frame belongs to the next mission
+        # Frames that came during one answer go before the next, so questions cannot starve them.
+        turn = max(request.queued, self.last_reply)
+        return request.question is None or (queued <= turn and now < turn + CATCH_UP_SECONDS)
