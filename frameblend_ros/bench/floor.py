@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 import torch
 
+from frameblend_ros.models.linear import FloatLinear
 from frameblend_ros.models.runtime import Runtime
 
 
@@ -80,6 +81,8 @@ def _flops_per_ms(runtime: Runtime, rows: int, exact: bool) -> float:
     source = torch.nn.Linear(width, width, bias=False, device=runtime.device)
     linear = runtime.linear(source, exact=exact)
     x = torch.randn(rows, width, dtype=runtime.dtype, device=runtime.device)
+    if exact and runtime.cpu_bfloat16:  # as most attention then is
+        linear, x = FloatLinear(source.weight.bfloat16(), None), x.bfloat16()
     return 2 * rows * width**2 / median_ms(lambda: linear(x), runtime, 20)
 
 
