@@ -15,10 +15,10 @@ from tempfile import TemporaryDirectory
 
 import psutil
 
-from frameblend_ros.camera.recording import open_recording
 from frameblend_ros.cli.options import add_settings, settings_from
 from frameblend_ros.evaluation.question_file import read_questions
 from frameblend_ros.evaluation.summary import percentiles
+from frameblend_ros.recordings.opening import open_recording
 from frameblend_ros.records import Status
 from frameblend_ros.ros.client import Client
 from frameblend_ros.ros.player import Player

@@ -4,17 +4,21 @@ import os
 from pathlib import Path
 
 import pytest
+import torch
+from tiny_models import frames, save_tiny_model
 
+from frameblend_ros.engine import Engine
 from frameblend_ros.settings import Settings
 
 # A sourced ROS's launch plugin installs a logger class that hides records from caplog.
 logging.setLoggerClass(logging.Logger)
 
+PAPER = {"scene_index": "none", "focus_context": False, "recent_frames": 0}
+
 
 @pytest.fixture(scope="session")
 def tiny_model(tmp_path_factory):
     """Maps a family's name to a folder of random weights."""
-    from tiny_models import save_tiny_model
 
     @functools.cache
     def folder_of(family, **sizes):
@@ -49,3 +53,30 @@ def test_data():
     if not folder:
         pytest.skip("FRAMEBLEND_TEST_DATA does not name a folder of real clips and bags")
     return Path(folder)
+
+
+@pytest.fixture
+def inference(request):
+    """Tiny models are slower on several threads, and much slower on a busy machine."""
+    usual = torch.get_num_threads()
+    torch.set_num_threads(usual if request.node.get_closest_marker("real_model") else 1)
+    with torch.inference_mode():
+        yield
+    torch.set_num_threads(usual)
+
+
+@pytest.fixture
+def make_engine(tiny_settings, tiny_model, inference):
+    """Builds an engine on a tiny model, and shows it `seen` frames. `paper` drops our additions."""
+    engines = []
+
+    def make(family="smolvlm", seen=0, paper=False, read_only=False, **values):
+        values = {"model": tiny_model(family), **(PAPER if paper else {}), **values}
+        engines.append(Engine(tiny_settings.updated(values), read_only))
+        for frame in frames(seen):
+            engines[-1].observe(frame)
+        return engines[-1]
+
+    yield make
+    for engine in engines:
+        engine.close()

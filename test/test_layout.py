@@ -9,14 +9,14 @@ LAYERS = (
     "cli",
     "console evaluation bench",
     "ros",
-    "worker",
+    "service",
     "engine",
-    "warm_up resolution",
-    "answering",
-    "blend",
-    "memory",
+    "questions",
+    "mission recordings",
+    "kv",
+    "store",
     "models camera",
-    "backlog health overview phrasing settings",
+    "settings",
     "records",
     "errors msg srv action",
 )
@@ -36,7 +36,7 @@ def imports():
 
 def test_each_part_imports_only_lower_ones():
     used = {(part, name[1]) for part, name in imports() if name[0] == PACKAGE.name}
-    assert ("engine", "memory") in used
+    assert ("engine", "mission") in used
     assert {(part, other) for part, other in used if DEPTH[other] <= DEPTH[part]} <= {
         (part, part) for part in DEPTH
     }
@@ -44,3 +44,8 @@ def test_each_part_imports_only_lower_ones():
 
 def test_only_the_ros_folder_imports_ros():
     assert {part for part, name in imports() if name[0] in ROS or "_msgs" in name[0]} == {"ros"}
+
+
+def test_only_the_shared_words_lie_at_the_top():
+    loose = {file.stem for file in PACKAGE.glob("*.py")}
+    assert loose == {"__init__", "records", "settings", "errors"}

@@ -3,11 +3,11 @@
 import argparse
 from pathlib import Path
 
-from frameblend_ros.camera.progress import frames_with_progress
-from frameblend_ros.camera.source import Recording
 from frameblend_ros.cli.opening import recording_or_mission
 from frameblend_ros.cli.options import add_questions, add_settings, settings_from
 from frameblend_ros.cli.printing import print_answer
+from frameblend_ros.recordings.progress import frames_with_progress
+from frameblend_ros.recordings.source import Recording
 from frameblend_ros.records import Question, Status
 from frameblend_ros.settings import Settings
 

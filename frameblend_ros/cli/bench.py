@@ -62,7 +62,7 @@ def run(arguments: argparse.Namespace) -> int:
 def _pictures(path: Path | None, settings: Settings) -> list[np.ndarray]:
     if path is None:
         return panning_pictures()
-    from frameblend_ros.camera.recording import open_recording  # its libraries may be missing
+    from frameblend_ros.recordings.opening import open_recording  # its libraries may be missing
 
     with open_recording(path, settings) as recording:
         pictures = [frame.rgb for frame in itertools.islice(recording.frames(), MOST_PICTURES)]

@@ -10,13 +10,13 @@ from dataclasses import asdict
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from frameblend_ros.camera.recording import open_recording
-from frameblend_ros.camera.source import Recording
 from frameblend_ros.cli.console import add_page_arguments, node_console
 from frameblend_ros.cli.demo_mission import SCENES, is_right, write_mission
 from frameblend_ros.cli.options import add_json, add_rate, add_settings, settings_from
 from frameblend_ros.cli.printing import print_answer
 from frameblend_ros.errors import UserError
+from frameblend_ros.recordings.opening import open_recording
+from frameblend_ros.recordings.source import Recording
 from frameblend_ros.records import Answer, Question, Status
 
 log = logging.getLogger(__name__)

@@ -13,10 +13,10 @@ import cv2
 import numpy as np
 from rosbags.rosbag2 import Writer
 
-from frameblend_ros.camera.messages import Message, image_message, standard_types
 from frameblend_ros.camera.sampler import SECOND
 from frameblend_ros.errors import UserError
 from frameblend_ros.evaluation.scoring import in_spans, is_correct
+from frameblend_ros.recordings.messages import Message, image_message, standard_types
 from frameblend_ros.records import Answer
 
 _FPS, _SCENE_SECONDS = 5, 4

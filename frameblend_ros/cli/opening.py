@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from frameblend_ros.camera.recording import open_recording
-from frameblend_ros.camera.source import Recording
 from frameblend_ros.errors import UserError
+from frameblend_ros.recordings.opening import open_recording
+from frameblend_ros.recordings.source import Recording
 from frameblend_ros.records import MISSION_DATABASE
 from frameblend_ros.settings import Settings
 

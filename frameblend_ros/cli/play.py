@@ -4,8 +4,8 @@ import argparse
 from contextlib import closing
 from pathlib import Path
 
-from frameblend_ros.camera.recording import open_recording
 from frameblend_ros.cli.options import add_rate
+from frameblend_ros.recordings.opening import open_recording
 from frameblend_ros.settings import Settings
 
 

@@ -5,7 +5,7 @@ import re
 import sys
 from collections.abc import Callable
 
-from frameblend_ros.phrasing import clock, place
+from frameblend_ros.questions.phrasing import clock, place
 from frameblend_ros.records import Answer, Evidence, Status
 
 _SHOWN_EVIDENCE = 3

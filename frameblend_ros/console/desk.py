@@ -9,9 +9,9 @@ from dataclasses import dataclass, field, replace
 from typing import Protocol
 
 from frameblend_ros.errors import UserError
-from frameblend_ros.health import Health
-from frameblend_ros.overview import Overview
 from frameblend_ros.records import Answer, Question, Status
+from frameblend_ros.service.health import Health
+from frameblend_ros.service.overview import Overview
 
 log = logging.getLogger(__name__)
 KEPT_ANSWERS = 50

@@ -6,7 +6,7 @@ from time import monotonic
 from typing import Any
 
 from frameblend_ros.console.desk import Desk, Exchange, State
-from frameblend_ros.overview import Overview
+from frameblend_ros.service.overview import Overview
 
 Event = tuple[str, Any]  # a name, and its JSON
 

@@ -6,10 +6,10 @@ from contextlib import closing
 
 from frameblend_ros.console.desk import State
 from frameblend_ros.errors import UserError
-from frameblend_ros.overview import Overview
 from frameblend_ros.records import Answer, Question
 from frameblend_ros.ros.client import Client
 from frameblend_ros.ros.diagnostics import health_from_msg
+from frameblend_ros.service.overview import Overview
 
 _PATIENCE = 4.0  # seconds without diagnostics, which come at 1 Hz
 

@@ -4,13 +4,13 @@ import time
 from collections.abc import Callable
 from concurrent.futures import wait
 
-from frameblend_ros.camera.source import Recording
 from frameblend_ros.console.desk import State
-from frameblend_ros.health import OK, WARN, Health
-from frameblend_ros.overview import Overview
+from frameblend_ros.recordings.source import Recording
 from frameblend_ros.records import Answer, Question
+from frameblend_ros.service.health import OK, WARN, Health
+from frameblend_ros.service.overview import Overview
+from frameblend_ros.service.worker import Worker
 from frameblend_ros.settings import Settings
-from frameblend_ros.worker import Worker
 
 _POLL_SECONDS = 0.05
 

@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from tqdm import tqdm
 
-from frameblend_ros.camera.progress import frames_with_progress
-from frameblend_ros.camera.source import Recording
 from frameblend_ros.evaluation.cases import Case
 from frameblend_ros.evaluation.run import Record, Run
 from frameblend_ros.evaluation.scoring import in_spans, is_correct
+from frameblend_ros.recordings.progress import frames_with_progress
+from frameblend_ros.recordings.source import Recording
 from frameblend_ros.records import Answer, Status
 
 if TYPE_CHECKING:

@@ -10,7 +10,7 @@ from frameblend_ros.evaluation.cases import Suite
 from frameblend_ros.evaluation.replay import THUMBNAILS
 from frameblend_ros.evaluation.results import Results
 from frameblend_ros.evaluation.scoring import in_spans
-from frameblend_ros.phrasing import clock
+from frameblend_ros.questions.phrasing import clock
 
 _PICTURE_BUDGET = 1500  # past this, answers show fewer thumbnails each, so the page still opens
 Series = list[tuple[float, float]]  # seconds, value

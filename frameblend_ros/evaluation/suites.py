@@ -4,11 +4,11 @@ import hashlib
 import logging
 from pathlib import Path
 
-from frameblend_ros.camera.recording import open_recording
-from frameblend_ros.camera.source import Recording
 from frameblend_ros.evaluation.benchmarks.frame_array import FrameArray
 from frameblend_ros.evaluation.cases import Suite
 from frameblend_ros.evaluation.question_file import read_questions
+from frameblend_ros.recordings.opening import open_recording
+from frameblend_ros.recordings.source import Recording
 from frameblend_ros.settings import Settings
 
 log = logging.getLogger(__name__)

@@ -13,10 +13,10 @@ from rclpy.serialization import deserialize_message
 from frameblend_ros.camera.images import IMAGE_TYPES, BadImage, decode_image, rotate, unless_depth
 from frameblend_ros.camera.poses import POSE_TYPES, PoseTrack
 from frameblend_ros.camera.sampler import SECOND, Moment, Sampler, cdr_stamp_ns
-from frameblend_ros.health import ERROR, OK, WARN, Health, Level
 from frameblend_ros.records import Frame
 from frameblend_ros.ros.follower import Follower
 from frameblend_ros.ros.parameters import Parameters
+from frameblend_ros.service.health import ERROR, OK, WARN, Health, Level
 
 _POSE_WAIT = 0.1  # seconds; a frame's nearest pose may come just after it
 

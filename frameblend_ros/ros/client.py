@@ -13,13 +13,13 @@ from std_srvs.srv import Trigger
 
 from frameblend_ros.action import Ask
 from frameblend_ros.errors import UserError
-from frameblend_ros.overview import Overview
 from frameblend_ros.records import Answer, Question, Status
 from frameblend_ros.ros import qos
 from frameblend_ros.ros.conversions import answer_from_msg, path_from_msg, question_to_msg
 from frameblend_ros.ros.diagnostics import health_from_msg
 from frameblend_ros.ros.names import full_name
 from frameblend_ros.ros.session import Session
+from frameblend_ros.service.overview import Overview
 from frameblend_ros.srv import Query
 
 

@@ -14,8 +14,8 @@ from std_msgs.msg import Header
 
 import frameblend_ros.msg as msg
 from frameblend_ros.camera.sampler import SECOND, header_stamp_ns
-from frameblend_ros.overview import Waypoint
 from frameblend_ros.records import Answer, Coverage, Evidence, Latency, Pose, Question, Status
+from frameblend_ros.service.overview import Waypoint
 
 
 def message_class(name: str) -> Any:

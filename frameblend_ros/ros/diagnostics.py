@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 from rclpy.node import Node
 
-from frameblend_ros.health import ERROR, OK, WARN, Health, Level
+from frameblend_ros.service.health import ERROR, OK, WARN, Health, Level
 
 log = logging.getLogger(__name__)
 UNCONFIGURED = "No model is loaded: the node is not configured."

@@ -5,8 +5,6 @@ import logging
 from rclpy.clock import Clock, ClockType
 from rclpy.lifecycle import LifecycleNode, LifecycleState, TransitionCallbackReturn
 
-from frameblend_ros.health import WARN, Health
-from frameblend_ros.overview import Overview
 from frameblend_ros.records import Frame
 from frameblend_ros.ros.camera_feed import CameraFeed
 from frameblend_ros.ros.diagnostics import UNCONFIGURED, Diagnostics
@@ -14,7 +12,9 @@ from frameblend_ros.ros.log_bridge import forward_logs
 from frameblend_ros.ros.overview_topics import OverviewTopics
 from frameblend_ros.ros.parameters import Parameters
 from frameblend_ros.ros.question_server import QuestionServer
-from frameblend_ros.worker import Worker
+from frameblend_ros.service.health import WARN, Health
+from frameblend_ros.service.overview import Overview
+from frameblend_ros.service.worker import Worker
 
 log = logging.getLogger(__name__)
 SUCCESS, FAILURE = TransitionCallbackReturn.SUCCESS, TransitionCallbackReturn.FAILURE

@@ -5,9 +5,9 @@ from rclpy.node import Node
 from sensor_msgs.msg import CompressedImage
 from std_msgs.msg import Header
 
-from frameblend_ros.overview import Overview
 from frameblend_ros.ros.conversions import jpeg_to_msg, path_to_msg
 from frameblend_ros.ros.qos import LATCHED
+from frameblend_ros.service.overview import Overview
 
 
 class OverviewTopics:

@@ -10,7 +10,7 @@ from rosgraph_msgs.msg import Clock
 from tqdm import tqdm
 
 from frameblend_ros.camera.sampler import SECOND
-from frameblend_ros.camera.source import Recording
+from frameblend_ros.recordings.source import Recording
 from frameblend_ros.ros.conversions import message_class, time_to_msg
 from frameblend_ros.ros.names import full_name
 from frameblend_ros.ros.session import Session

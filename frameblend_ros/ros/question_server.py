@@ -15,7 +15,6 @@ from std_srvs.srv import Trigger
 
 import frameblend_ros.msg as msg
 from frameblend_ros.action import Ask
-from frameblend_ros.health import OK, WARN, Health, Rise
 from frameblend_ros.records import Answer, Status
 from frameblend_ros.ros import qos
 from frameblend_ros.ros.camera_feed import CameraFeed
@@ -24,8 +23,9 @@ from frameblend_ros.ros.diagnostics import UNCONFIGURED
 from frameblend_ros.ros.evidence_view import EvidenceView
 from frameblend_ros.ros.mailbox import Mailbox
 from frameblend_ros.ros.parameters import Parameters
+from frameblend_ros.service.health import OK, WARN, Health, Rise
+from frameblend_ros.service.worker import Worker
 from frameblend_ros.srv import Query
-from frameblend_ros.worker import Worker
 
 _STALE = "The camera is stale, so this answer may be out of date."
 

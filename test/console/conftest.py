@@ -4,10 +4,10 @@ from urllib.request import urlopen
 import numpy as np
 import pytest
 
-from frameblend_ros.camera.messages import image_message
 from frameblend_ros.camera.sampler import SECOND
 from frameblend_ros.cli.demo_mission import pose_message, write_bag
 from frameblend_ros.console.access import TOKEN_VARIABLE
+from frameblend_ros.recordings.messages import image_message
 
 
 def pytest_pycollect_makemodule():

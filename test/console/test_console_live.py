@@ -9,8 +9,8 @@ import pytest
 from console_harness import expect_streamed_answer_with_evidence, running
 from playwright.sync_api import expect
 
-from frameblend_ros.camera.recording import open_recording
 from frameblend_ros.cli.demo_mission import write_mission
+from frameblend_ros.recordings.opening import open_recording
 
 for module in ("rclpy", "frameblend_ros.msg"):
     pytest.importorskip(module, reason="needs ROS 2 and the built package: run ./dev test")

@@ -6,7 +6,7 @@ import pytest
 from console_harness import ask, expect_streamed_answer_with_evidence
 from playwright.sync_api import expect
 
-from frameblend_ros.overview import MAX_WAYPOINTS
+from frameblend_ros.service.overview import MAX_WAYPOINTS
 
 
 @pytest.fixture

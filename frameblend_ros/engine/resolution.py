@@ -1,0 +1,96 @@
+"""Gives every `auto` setting its value, and refuses those that cannot work together."""
+
+import logging
+from pathlib import Path
+
+from frameblend_ros.errors import UserError
+from frameblend_ros.kv.base import Memory
+from frameblend_ros.kv.registry import MEMORIES
+from frameblend_ros.models.backbone import Backbone
+from frameblend_ros.models.host import free_host_bytes
+from frameblend_ros.models.registry import choose_model
+from frameblend_ros.models.runtime import Runtime
+from frameblend_ros.settings import AUTO, Settings
+
+log = logging.getLogger(__name__)
+
+IDENTITY = ("model", "scene_index", "memory")  # what a saved mission's contents depend on
+MAX_TEXT_TOKENS = 4096  # of a question and its answer together
+MIN_QUESTION_TOKENS = 128
+
+
+def identity_of(settings: Settings) -> dict[str, str]:
+    """A model's folder is named in full, so that the mission opens from anywhere."""
+    values = {name: getattr(settings, name) for name in IDENTITY}
+    for name in ("model", "scene_index"):
+        folder = Path(values[name]).expanduser()
+        if values[name] not in (AUTO, "none") and folder.is_dir():
+            values[name] = str(folder.resolve())
+    return values
+
+
+def before_loading(settings: Settings, saved: dict[str, str], runtime: Runtime) -> Settings:
+    """`saved` is the identity of the mission being resumed, if any."""
+    given = identity_of(settings)
+    for name, value in saved.items():
+        if given[name] not in (AUTO, value, getattr(Settings, name)):
+            raise UserError(
+                f"The mission in {settings.mission_dir} was made with {name} {value}, not "
+                f"{given[name]}. Leave {name} unset, or choose another mission_dir."
+            )
+    if saved:
+        log.info("Resuming %s, made with %s", settings.mission_dir, ", ".join(saved.values()))
+    settings = settings.updated(
+        {**saved, "device": str(runtime.device), "dtype": runtime.precision}
+    )
+    if settings.memory == AUTO:
+        settings = settings.updated({"memory": Settings.memory})
+    if settings.memory not in MEMORIES:
+        raise UserError(f"memory must be one of {', '.join(MEMORIES)}, not {settings.memory!r}.")
+    return settings.updated({"model": choose_model(runtime)} if settings.model == AUTO else {})
+
+
+def with_preset(settings: Settings, backbone: Backbone) -> Settings:
+    preset, block = backbone.preset, backbone.block_tokens
+    values = {name: value for name, value in preset._asdict().items() if hasattr(settings, name)}
+    values |= {
+        "prefill_window": preset.window_blocks * block,
+        "recompute_budget": preset.recompute_blocks * block,
+        "host_budget_gib": round(free_host_bytes() / 2 / 2**30, 2),
+    }
+    settings = settings.updated(
+        {name: value for name, value in values.items() if getattr(settings, name) in (None, AUTO)}
+    )
+    if (settings.recent_frames or 0) > (settings.retrieve_frames or 0):
+        raise UserError(
+            f"recent_frames must not exceed retrieve_frames, {settings.retrieve_frames}."
+        )
+    return settings
+
+
+def check_host_budget(settings: Settings, memory: Memory) -> None:
+    if settings.host_budget_bytes < (least := memory.least_bytes):
+        raise UserError(
+            f"host_budget_gib is {settings.host_budget_gib:g}, but memory {settings.memory} needs "
+            f"at least {least / 2**30:.2g} with this model."
+        )
+
+
+def context_sizes(settings: Settings, backbone: Backbone) -> tuple[int, int]:
+    """Return the slots for video and for text, which must fit the model's positions."""
+    positions = backbone.decoder.max_positions
+    room = positions - backbone.prefix.tokens
+    video = MEMORIES[settings.memory].capacity(backbone, settings)
+    most_video = room - MIN_QUESTION_TOKENS - settings.max_tokens
+    name = "retrieve_frames" if settings.memory == "rekv" else "cache_budget"
+    for culprit, tokens, most in (
+        (name, video, most_video),
+        ("prefill_window", settings.prefill_window or 0, positions),
+        ("recompute_budget", settings.recompute_budget or 0, room),
+    ):
+        if tokens > most:
+            raise UserError(
+                f"{culprit} asks for {tokens} tokens, but {settings.model} has {positions} "
+                f"positions, which leaves {most}. Lower it, or leave it on auto."
+            )
+    return video, min(MAX_TEXT_TOKENS, room - video)

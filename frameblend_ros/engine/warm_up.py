@@ -1,0 +1,26 @@
+"""Compiles kernels and records CUDA graphs at start-up, so that no operator waits for them."""
+
+import numpy as np
+
+from frameblend_ros.kv.base import Memory
+from frameblend_ros.mission.mission import Mission
+from frameblend_ros.models.context import GRAPHED_LENGTHS, PROBE_LENGTH
+from frameblend_ros.models.scene_index import SceneIndex
+from frameblend_ros.questions.answering import Answering
+from frameblend_ros.records import Frame, Question
+
+
+def warm_up(memory: Memory, index: SceneIndex | None) -> None:
+    """Run a throwaway mission. Kernels are general only once they have met two sizes."""
+    mission, noise = Mission(memory, index, None), np.random.default_rng(0)
+    decoder = memory.backbone.decoder
+    for blocks, text in enumerate(("Who?", "Where was the box?", "What was on the left shelf?")):
+        for _ in range(memory.backbone.frames_per_block * (blocks + 1)):
+            mission.observe(Frame(noise.integers(0, 256, (96, 128, 3), np.uint8), t=0))
+        for question in (text, text * PROBE_LENGTH):
+            list(memory.context.probe(decoder.embed(memory.backbone.text_ids(question)[:64])))
+        Answering(mission, Question(text, max_tokens=2)).run(lambda _: None, lambda: False)
+    for length in GRAPHED_LENGTHS:
+        memory.context.drop_text()
+        memory.context.extend(decoder.embed([0] * length))
+    mission.archive.close()

@@ -1,0 +1,109 @@
+"""The interface that every streaming memory offers."""
+
+from abc import ABC, abstractmethod
+from typing import NamedTuple
+
+import numpy as np
+from torch import Tensor
+
+from frameblend_ros.kv.search import Search
+from frameblend_ros.kv.window import Window
+from frameblend_ros.models.backbone import Backbone
+from frameblend_ros.models.context import Context
+from frameblend_ros.settings import Settings
+from frameblend_ros.store.archive import Archive
+
+
+class Ballot(NamedTuple):
+    """One layer's choice. Each column is a voter: the layer, or one of its KV heads."""
+
+    ids: Tensor  # [chosen, voters], on the host
+    scores: Tensor  # the same shape
+
+
+class Retrieval(NamedTuple):
+    ballots: list[Ballot]  # by layer
+    grain: int  # tokens per id: 1, or a block's
+    cold: frozenset[int] = frozenset()  # ids with no KVs, which count only if recomputed
+
+
+class Memory(ABC):
+    """Blocks are numbered from 0, and a token's id is block x block tokens + its offset."""
+
+    own_positions = False  # recomputation uses each layer's positions in place of 0, 1, 2, ...
+
+    def __init__(self, backbone: Backbone, settings: Settings, context: Context) -> None:
+        self.backbone, self.settings, self.context = backbone, settings, context
+        self.block_tokens = backbone.block_tokens
+        self.window = Window(backbone, settings.prefill_window) if settings.prefill_window else None
+
+    @staticmethod
+    @abstractmethod
+    def capacity(backbone: Backbone, settings: Settings) -> int:
+        """The most video tokens in a layer's context. Refuses settings that cannot work."""
+
+    @abstractmethod
+    def open(self, archive: Archive, blocks: int) -> None:
+        """Start afresh, then take back the first `blocks` blocks from the archive's journal."""
+
+    @abstractmethod
+    def append(self, block: int, embeddings: Tensor) -> None:
+        """Prefill the next block. `commit` or `retract` must follow, once the device is done."""
+
+    @abstractmethod
+    def commit(self, block: int, redundant: bool) -> dict[str, Tensor]:
+        """Keep it, and return what the journal needs. A redundant block is much like the last."""
+
+    @abstractmethod
+    def retract(self, block: int) -> None:
+        """Leave no trace of the block just appended."""
+
+    def snapshot(self, blocks: int) -> dict[str, Tensor] | None:
+        """A copy of the state after `blocks` blocks, when one is due and `open` would use it."""
+        return None
+
+    @abstractmethod
+    def blocks(self) -> np.ndarray:
+        """The sorted blocks of which something is left."""
+
+    @abstractmethod
+    def retrieve(self, search: Search) -> Retrieval:
+        """Let each layer choose."""
+
+    def load(self, retrieval: Retrieval, fresh: Tensor) -> None:  # noqa: B027
+        """Fill the context, unless `retrieve` has. The `fresh` ids are about to be overwritten."""
+
+    @abstractmethod
+    def embeddings(self, tokens: Tensor) -> Tensor:
+        """The stored input embeddings of sorted token ids, from the host to the device."""
+
+    @property
+    @abstractmethod
+    def nbytes(self) -> int:
+        """Host memory in use."""
+
+    @property
+    @abstractmethod
+    def least_bytes(self) -> int:
+        """The smallest host budget that it can keep to."""
+
+    @property
+    def slack_bytes(self) -> int:
+        """Host memory that may be held beyond `nbytes`, however little is stored."""
+        return 0
+
+    @abstractmethod
+    def sizing(self) -> str:
+        """One line for the log on how this memory grows."""
+
+    @property
+    def frames_without_kvs(self) -> int:
+        return 0
+
+    def shrink(self) -> bool:
+        """Free some host memory at no loss of what can be recalled, if possible."""
+        return False
+
+    def forget(self) -> int | None:
+        """Free host memory by losing a block for good, if that helps, and return which."""
+        return None

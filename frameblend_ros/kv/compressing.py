@@ -1,0 +1,214 @@
+"""What LiveVLM and HERMES share: a cache of bounded size on the device, which forgets."""
+
+from abc import abstractmethod
+from collections import deque
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from frameblend_ros.errors import UserError
+from frameblend_ros.kv.base import Memory
+from frameblend_ros.kv.window import Prefilled
+from frameblend_ros.models.backbone import Backbone
+from frameblend_ros.models.context import NO_TOKEN, Context
+from frameblend_ros.settings import Settings
+from frameblend_ros.store.archive import Archive
+from frameblend_ros.store.rows import Rows
+
+MIN_BLOCKS = 4
+HEADROOM = 8  # a compression frees this fraction of the budget, so that few frames pay for one
+SNAPSHOT_BLOCKS = {"cpu": 64, "cuda": 512}  # as many as can be prefilled again in a few seconds
+
+
+def mean_attention(queries: Tensor, keys: Tensor) -> Tensor:
+    """How much queries [n, heads, size] attend to keys [slots, KV heads, size], unmasked.
+
+    Returns [slots, KV heads]: the mean over the queries and over each group's heads.
+    """
+    _, kv_heads, size = keys.shape
+    grouped = queries.float().transpose(0, 1).reshape(kv_heads, -1, size) * size**-0.5
+    return (grouped @ keys.float().permute(1, 2, 0)).softmax(-1).mean(1).T
+
+
+class CompressingMemory(Memory):
+    """All layers hold `length` raw KVs in time order, but not those of the same tokens."""
+
+    per_head = False  # each KV head keeps its own tokens
+
+    @staticmethod
+    def capacity(backbone: Backbone, settings: Settings) -> int:
+        least = backbone.prefix.tokens + MIN_BLOCKS * backbone.block_tokens
+        if (settings.cache_budget or 0) < least:
+            raise UserError(f"memory {settings.memory} needs a cache_budget of at least {least}.")
+        return (settings.cache_budget or 0) - backbone.prefix.tokens
+
+    def __init__(self, backbone: Backbone, settings: Settings, context: Context) -> None:
+        super().__init__(backbone, settings, context)
+        slots = self.capacity(backbone, settings)
+        self.kv = backbone.decoder.new_cache(slots)
+        shape = (len(self.kv), slots, backbone.decoder.kv_heads if self.per_head else 1)
+        self.tokens = torch.empty(shape, dtype=torch.long, device=self.kv.device)
+        self.places = torch.empty_like(self.tokens)
+        self.prefilled = self.window.prefilled if self.window else Prefilled.empty(backbone)
+
+    @abstractmethod
+    def compress(self, length: int) -> None:
+        """Shorten every layer to `length` slots."""
+
+    def open(self, archive: Archive, blocks: int) -> None:
+        self.archive, self.length = archive, 0
+        self.held = np.empty(0, np.int64)  # the blocks that still have a token in some layer
+        self.evicted: deque[int] = deque()  # those that have none, until `forget` reports them
+        decoder = self.backbone.decoder
+        self.sources = Rows((decoder.hidden_size,), self.backbone.runtime.stored_dtype)
+        if self.window:
+            self.window.clear()
+        for block in range(self._restore_snapshot(blocks), blocks):
+            self.append(block, self.backbone.runtime.tensor(archive.tensor("embeddings", block)))
+            self.commit(block, redundant=False)
+
+    def append(self, block: int, embeddings: Tensor) -> None:
+        size, grain = self.block_tokens, self.backbone.layout.grain
+        offsets = torch.arange(size, device=self.kv.device)[:, None]
+        new = slice(self.length, self.length + size)
+        after = self.places[:, self.length - 1, None] // grain * grain + grain if self.length else 0
+        self.tokens[:, new], self.places[:, new] = block * size + offsets, after + offsets
+        self.length += size
+        self.held = np.append(self.held, block)
+        if self.window:
+            self.kv[:, new] = self.window.prefill(embeddings).kv
+        else:
+            self._prefill_on_cache(embeddings, new)
+        self.newest = embeddings.to("cpu", self.sources.values.dtype)
+        self.sources.add(self._token_ids(block), self.newest)
+
+    def commit(self, block: int, redundant: bool) -> dict[str, Tensor]:
+        if self.window:
+            self.window.advance()
+        slots = self.kv.shape[1]
+        if self.length + self.block_tokens > slots:
+            self.compress(slots - max(self.block_tokens, slots // HEADROOM))
+            live = self._live_tokens()
+            self.sources.drop(np.setdiff1d(self.sources.ids(), live, assume_unique=True))
+            self._hold(live, among=self.held)
+        return {"embeddings": self.newest}
+
+    def retract(self, block: int) -> None:
+        self.length -= self.block_tokens
+        self.held = self.held[:-1]
+        self.sources.drop(self._token_ids(block))
+
+    def snapshot(self, blocks: int) -> dict[str, Tensor] | None:
+        if blocks % SNAPSHOT_BLOCKS[self.kv.device.type]:
+            return None
+        state = {"kv": self.kv, "tokens": self.tokens, "places": self.places}
+        state = {name: part[:, : self.length].cpu().clone() for name, part in state.items()}
+        state["kv"] = state["kv"].to(self.backbone.runtime.stored_dtype)
+        return {**state, "blocks": torch.tensor(blocks)}
+
+    def keep(self, layer: int, slots: Tensor) -> None:
+        """Move a layer's chosen slots [kept, heads or 1] to its front."""
+        self.kv[layer, : len(slots)] = self.gather(layer, slots)
+        for table in (self.tokens, self.places):
+            table[layer, : len(slots)] = table[layer].gather(0, slots)
+
+    def gather(self, layer: int, slots: Tensor) -> Tensor:
+        kv = self.kv[layer]
+        return kv.gather(0, slots[:, None, :, None].expand(-1, *kv.shape[1:]))
+
+    def slots_within(self, layer: int, blocks: Tensor | None) -> Tensor:
+        """The slots [n, heads or 1] that hold tokens of these blocks; with None, all slots."""
+        tokens = self.tokens[layer, : self.length]
+        if blocks is None:
+            return torch.arange(self.length, device=tokens.device)[:, None].expand_as(tokens)
+        inside = torch.isin(tokens // self.block_tokens, blocks.to(tokens.device))
+        # Heads must be equally long, so each gives its newest, as many as the poorest has.
+        return inside.byte().argsort(dim=0, stable=True)[self.length - int(inside.sum(0).min()) :]
+
+    def show(self, layer: int, slots: Tensor) -> None:
+        """Put these slots in the layer's context."""
+        self.context.video(layer, len(slots)).copy_(self.gather(layer, slots))
+        whole = self.own_positions and len(slots) == self.length
+        places = self.places[layer].gather(0, slots) if whole else None
+        self.context.arrange(layer, self.tokens[layer].gather(0, slots), places)
+
+    def blocks(self) -> np.ndarray:
+        return self.held
+
+    def embeddings(self, tokens: Tensor) -> Tensor:
+        ids = tokens.numpy()
+        # Blocks go to the archive oldest first.
+        spilled = np.searchsorted(ids, self.sources.ids()[0]) if self.sources.count else len(ids)
+        parts = [self.archive.embeddings(ids[:spilled], self.block_tokens)] if spilled else []
+        parts.append(self.sources.get(ids[spilled:]))
+        return torch.cat([self.backbone.runtime.tensor(part) for part in parts])
+
+    def shrink(self) -> bool:
+        if not self.sources.count:
+            return False
+        ids = self.sources.ids()
+        block = int(ids[0]) // self.block_tokens
+        ids = ids[ids // self.block_tokens == block]
+        whole = self.sources.values.new_zeros(self.block_tokens, self.backbone.decoder.hidden_size)
+        whole[ids % self.block_tokens] = self.sources.get(ids)
+        if kept := self.archive.keep("embeddings", block, whole):
+            self.sources.drop(ids)
+        return kept
+
+    def forget(self) -> int | None:
+        return self.evicted.popleft() if self.evicted else None
+
+    @property
+    def nbytes(self) -> int:
+        return self.sources.nbytes + self.least_bytes
+
+    @property
+    def least_bytes(self) -> int:
+        return 0 if self.kv.is_cuda else self.kv.nbytes
+
+    def sizing(self) -> str:
+        return (
+            f"{self.settings.memory} keeps {self.settings.cache_budget} tokens a layer, in "
+            f"{self.kv.nbytes / 2**30:.2f} GiB, and forgets the rest."
+        )
+
+    def _token_ids(self, block: int) -> np.ndarray:
+        return np.arange(block * self.block_tokens, (block + 1) * self.block_tokens)
+
+    def _live_tokens(self) -> np.ndarray:
+        tokens = self.tokens[:, : self.length].unique().cpu().numpy()
+        return tokens[tokens != NO_TOKEN]
+
+    def _hold(self, live: np.ndarray, among: np.ndarray) -> None:
+        self.held = np.unique(live // self.block_tokens)
+        self.evicted.extend(np.setdiff1d(among, self.held).tolist())
+
+    def _prefill_on_cache(self, hidden: Tensor, new: slice) -> None:
+        """The frameworks' original prefill: a block attends to the whole compressed cache."""
+        decoder, context = self.backbone.decoder, self.context
+        for layer in decoder.layers:
+            qkv = layer.project(hidden)
+            self.prefilled.record(decoder, layer.index, qkv)
+            self.kv[layer.index, new] = decoder.raw_kv(qkv)
+            if layer is decoder.layers[-1]:
+                return
+            self.show(layer.index, self.slots_within(layer.index, None))
+            places = context.places[layer.index][new]
+            rotation = context.rotation(
+                places.repeat_interleave(decoder.heads // places.shape[1], 1)
+            )
+            queries = decoder.rotate(qkv[:, : decoder.heads], *rotation)
+            hidden = layer.finish(hidden, context.attend(layer.index, queries))
+
+    def _restore_snapshot(self, blocks: int) -> int:
+        """Return how many blocks the snapshot covers. One that no longer fits covers none."""
+        state = self.archive.snapshot()
+        room = self.kv.shape[1] - self.block_tokens
+        if not state or state["blocks"] > blocks or state["kv"].shape[1] > room:
+            return 0
+        self.length = state["kv"].shape[1]
+        for name in ("kv", "tokens", "places"):
+            getattr(self, name)[:, : self.length] = state[name]
+        self._hold(self._live_tokens(), np.arange(int(state["blocks"])))  # embeddings stay on disk
+        return int(state["blocks"])

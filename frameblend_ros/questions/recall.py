@@ -1,0 +1,113 @@
+"""One question's view of a mission: where to search, and what the answer then rests on."""
+
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from frameblend_ros.kv.search import Search
+from frameblend_ros.mission.mission import Mission
+from frameblend_ros.questions.focus import Focus, evenly, focus_on, newest
+from frameblend_ros.questions.wording import Wording
+from frameblend_ros.records import Coverage, Evidence, Question
+
+MAX_EVIDENCE = 8
+EVEN_MATCH = -7.75  # the best match at which a thing is as likely absent as present
+MAX_LEANING = 2.0  # a model that is surer than this overrules the index
+
+
+class Recall:
+    def __init__(self, mission: Mission, question: Question, wording: Wording) -> None:
+        self.wording = wording
+        self.shown = torch.empty(2, 0, dtype=torch.long)
+        self.mission, self.question, timeline = mission, question, mission.timeline
+        self.span = timeline.within(question.since, question.until)
+        self.remembered = mission.remembered()
+        self.pictures = self.remembered[:0]  # the candidates
+        if self.span:
+            first, last = timeline.shown[self.span[0]], timeline.shown[self.span[-1]]
+            self.pictures = self.remembered[(self.remembered >= first) & (self.remembered <= last)]
+
+    def searches(self) -> list[Search]:
+        """One search, or for a summary made singly, one for each view in time order."""
+        self.focus = self._focus()
+        search = self._search(self.focus)
+        if not self.focus.singly:
+            return [search]
+        return [
+            replace(search, blocks=block, bounded=True, prior=torch.zeros(1))
+            for block in search.blocks.split(1)
+        ]
+
+    def _search(self, focus: Focus) -> Search:
+        mission, settings, backbone = self.mission, self.mission.settings, self.mission.backbone
+        blocks, owners = torch.from_numpy(focus.pictures // mission.per_block).unique_consecutive(
+            return_inverse=True
+        )
+        prior = None
+        if focus.scores is not None:  # a pair is as good as its better picture
+            prior = torch.full((len(blocks),), -torch.inf)
+            prior.scatter_reduce_(0, owners, focus.scores, "amax")
+        return Search(
+            question=backbone.decoder.embed(backbone.text_ids(self.question.text)),
+            blocks=blocks,
+            limit=len(blocks)
+            if self.question.baseline
+            else backbone.blocks_for(settings.retrieve_frames),
+            bounded=len(focus.pictures) < mission.timeline.pictures,
+            pinned=backbone.blocks_for(focus.recent),
+            prior=prior,
+            layer_weight=settings.layer_weight or 0.0,
+        )
+
+    def note_shown(self, blocks: Tensor, votes: Tensor) -> None:
+        """Take the block and the votes of each id that the model is shown, best first."""
+        self.shown = torch.cat([self.shown, torch.stack([blocks, votes])], dim=1)
+
+    def evidence(self) -> tuple[Evidence, ...]:
+        mission, focus, (blocks, votes) = self.mission, self.focus, self.shown
+        voted, first_rank, owners = np.unique(blocks.numpy(), True, True)
+        rows = np.flatnonzero(np.isin(focus.pictures // mission.per_block, voted))
+        own = np.searchsorted(voted, focus.pictures[rows] // mission.per_block)
+        if focus.scores is None:
+            scores = np.bincount(owners, votes.numpy())[own]
+        else:
+            scores = (focus.scores[rows] - focus.scores[rows].max()).exp().numpy()
+        best = np.lexsort((first_rank[own], -scores))[:MAX_EVIDENCE]
+        return tuple(
+            self._describe(int(focus.pictures[rows[i]]), float(scores[i] / scores.max()))
+            for i in best
+        )
+
+    def leaning(self) -> float:
+        """Logits that the scene index adds to "yes" over "no", when asked if a thing was seen."""
+        if not self.wording.sought or self.focus.match is None:
+            return 0.0
+        vote = (self.mission.settings.index_vote or 0) * (self.focus.match - EVEN_MATCH)
+        return min(MAX_LEANING, max(-MAX_LEANING, vote))
+
+    @cached_property
+    def coverage(self) -> Coverage:
+        period = 1 / self.mission.settings.fps
+        return self.mission.timeline.coverage(self.span, self.remembered, period)
+
+    def _focus(self) -> Focus:
+        mission, question = self.mission, self.question
+        if question.baseline:
+            choose = {"uniform": evenly, "recent": newest}[question.baseline]
+            return choose(self.pictures, mission.settings.retrieve_frames or 1)
+        return focus_on(
+            question.text,
+            self.wording,
+            self.pictures,
+            mission.scenes,
+            mission.index,
+            mission.settings,
+        )
+
+    def _describe(self, picture: int, score: float) -> Evidence:
+        timeline = self.mission.timeline
+        seen = timeline.sighting_of(picture, self.span, last=self.focus.latest)
+        return Evidence(seen.t, seen.stamp_ns, score, seen.pose, timeline.thumbnail(picture))

@@ -1,0 +1,26 @@
+"""A progress bar over a recording, on standard error."""
+
+from collections.abc import Iterator
+
+from tqdm import tqdm
+
+from frameblend_ros.recordings.source import Recording
+from frameblend_ros.records import Frame
+
+_BAR = "{desc}: {percentage:3.0f}%|{bar}| {n_fmt}/{total_fmt} s [{elapsed}<{remaining}]"
+
+
+def frames_with_progress(recording: Recording) -> Iterator[Frame]:
+    total = round(recording.duration)
+    with tqdm(
+        desc=recording.path.absolute().name,
+        total=total or None,
+        unit="s",
+        bar_format=_BAR if total else None,
+        mininterval=1,
+    ) as bar:
+        for frame in recording.frames():
+            yield frame
+            # Stamps may run longer than the recorder's clock did.
+            bar.update(min(round(frame.t), total or round(frame.t)) - bar.n)
+        bar.update(max(0, total - bar.n))

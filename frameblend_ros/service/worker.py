@@ -1,0 +1,201 @@
+"""The one thread that builds and owns the engine. Other threads queue work for it."""
+
+import logging
+import threading
+from collections.abc import Callable
+from concurrent.futures import Future
+from contextlib import suppress
+from dataclasses import asdict, replace
+from time import monotonic
+from typing import TYPE_CHECKING
+
+from frameblend_ros.errors import UserError
+from frameblend_ros.records import Answer, Frame, MissionStats, Question, Status
+from frameblend_ros.service.backlog import Backlog, Request
+from frameblend_ros.service.health import ERROR, OK, WARN, Health, Rise
+from frameblend_ros.service.overview import Overview, thinned_path
+from frameblend_ros.settings import Settings
+
+if TYPE_CHECKING:
+    from frameblend_ros.engine import Engine
+
+log = logging.getLogger(__name__)
+
+
+class Worker:
+    """Starts loading at once. Any thread may call it, and every request gets exactly one reply.
+
+    `on_text` and the replies' callbacks may run on the worker's thread, so keep them short.
+    """
+
+    def __init__(self, settings: Settings, read_only: bool = False) -> None:
+        self.settings = settings  # once ready, with every auto resolved
+        self.stats = MissionStats()  # a snapshot, renewed after each job
+        self.overview = Overview()  # likewise
+        self.first_stamp_ns = 0  # tells one mission from the next
+        self.backlog = Backlog(settings.frame_queue)  # for reading counts only
+        self.error: BaseException | None = None  # what stopped the worker, if not `close`
+        self.loaded = False
+        self._read_only, self._drops = read_only, Rise()
+        self._closing = False
+        self._running: Request | None = None
+        self._changed = threading.Condition()
+        self._thread = threading.Thread(target=self._run, name="frameblend", daemon=True)
+        self._thread.start()
+
+    @property
+    def ready(self) -> bool:
+        return self.loaded and not self._closing
+
+    def observe(self, frame: Frame) -> None:
+        with self._changed:
+            self.backlog.add_frame(frame, monotonic())
+            self._changed.notify_all()
+
+    def wait_for_room(self) -> bool:
+        """Block until no frame is queued, so that none is dropped. False means it has stopped."""
+        with self._changed:
+            self._changed.wait_for(lambda: self._closing or not self.backlog.frames)
+            return not self._closing
+
+    def health(self) -> Health:
+        if self.error:
+            return Health(ERROR, _describe_failure(self.error))
+        if not self.loaded:
+            return Health(WARN, "Loading the model. A first run downloads it.")
+        values = {
+            "model": self.settings.model,
+            "device": self.settings.device,
+            **asdict(self.stats),
+            "first_stamp_ns": self.first_stamp_ns,
+            "frames_waiting": len(self.backlog.frames),
+            "frames_dropped": self.backlog.frames_dropped,
+        }
+        if self.stats.storage_fault:
+            return Health(ERROR, f"Storage has stopped: {self.stats.storage_fault}", values)
+        if self._drops.lately(self.backlog.frames_dropped):
+            return Health(WARN, "Dropping frames: the model cannot keep up. Lower fps.", values)
+        return Health(OK, "Ready.", values)
+
+    def ask(
+        self, question: Question, on_text: Callable[[str], None] | None = None
+    ) -> Future[Answer]:
+        return self._submit(Request(question, on_text))
+
+    def reset(self) -> Future[Answer]:
+        """Start a new mission after the work that is queued. The reply holds only a status."""
+        return self._submit(Request(None))
+
+    def cancel(self, reply: Future[Answer]) -> None:
+        """A waiting question is refused at once; a running one stops at its next token."""
+        with self._changed:
+            if self._running and self._running.reply is reply:
+                self._running.cancelled = True
+            waiting = next((r for r in self.backlog.requests if r.reply is reply), None)
+            if waiting is None:
+                return
+            self.backlog.requests.remove(waiting)
+        waiting.refuse(Status.CANCELLED, "The question was cancelled.")
+
+    def close(self, timeout: float | None = None) -> bool:
+        """Cancel all requests and close the engine. Return whether that ended in time."""
+        self._stop(Status.CANCELLED, "The engine is shutting down.")
+        self._thread.join(timeout)
+        return not self._thread.is_alive()
+
+    def _submit(self, request: Request) -> Future[Answer]:
+        request.reply.set_running_or_notify_cancel()  # only `cancel` may end it early
+        with self._changed:
+            if refusal := self._refusal(request.question):
+                request.refuse(*refusal)
+            else:
+                self.backlog.requests.append(request)
+                self._changed.notify_all()
+        return request.reply
+
+    def _refusal(self, question: Question | None) -> tuple[Status, str] | None:
+        if question and (fault := question.fault()):
+            return Status.BAD_REQUEST, fault
+        if self.error:
+            return Status.FAILED, _describe_failure(self.error)
+        if self._closing:
+            return Status.NOT_READY, "The model has been unloaded."
+        if not self.loaded:
+            return Status.NOT_READY, "The model is still loading."
+        if (limit := self.settings.question_queue) <= len(self.backlog.requests):
+            return Status.BUSY, f"The queue is full: question_queue is {limit}. Ask again later."
+        return None
+
+    def _stop(self, status: Status, message: str) -> None:
+        with self._changed:
+            self._closing = True
+            waiting = list(self.backlog.requests)
+            self.backlog.requests.clear()
+            self._changed.notify_all()
+        for request in waiting:
+            request.refuse(status, message)
+
+    def _run(self) -> None:
+        try:
+            from frameblend_ros.engine import Engine  # loads torch, which takes seconds
+
+            with Engine(self.settings, self._read_only) as engine:
+                self._take_stock(engine)
+                self.settings, self.loaded = engine.settings, True
+                while job := self._next_job():
+                    self._do(job, engine)
+        except BaseException as error:
+            self.error = error
+            if self.loaded or not isinstance(error, UserError | ModuleNotFoundError):
+                log.exception("%s", _describe_failure(error))
+            if self._running:
+                self._running.refuse(Status.FAILED, _describe_failure(error))
+            self._stop(Status.FAILED, _describe_failure(error))
+
+    def _next_job(self) -> Frame | Request | None:
+        backlog = self.backlog
+        with self._changed:
+            self._changed.wait_for(lambda: self._closing or backlog.frames or backlog.requests)
+            job = None if self._closing else backlog.pop(monotonic())
+            self._running = job if isinstance(job, Request) else None
+            self._changed.notify_all()
+            return job
+
+    def _do(self, job: Frame | Request, engine: "Engine") -> None:
+        if isinstance(job, Frame):
+            engine.observe(job)
+            self._take_stock(engine)
+            return
+        answer = self._serve(job, engine)
+        self._take_stock(engine)
+        with self._changed:
+            self._running, self.backlog.last_reply = None, monotonic()
+        job.reply.set_result(answer)
+
+    def _serve(self, request: Request, engine: "Engine") -> Answer:
+        if request.question is None:
+            engine.reset()
+            return Answer("")
+        queue_ms = (monotonic() - request.queued) * 1000
+        answer = engine.ask(
+            request.question, request.on_text, lambda: request.cancelled or self._closing
+        )
+        return replace(answer, latency=replace(answer.latency, queue_ms=queue_ms))
+
+    def _take_stock(self, engine: "Engine") -> None:
+        sightings = engine.mission.timeline.sightings
+        self.first_stamp_ns = sightings[0].stamp_ns if sightings else 0
+        self.overview = Overview(_newest_thumbnail(engine), thinned_path(sightings))
+        self.stats = engine.stats()
+
+
+def _newest_thumbnail(engine: "Engine") -> bytes:
+    timeline = engine.mission.timeline
+    with suppress(UserError):  # a question that needs a damaged picture reports it
+        if timeline.pictures:
+            return timeline.thumbnail(timeline.pictures - 1)
+    return b""
+
+
+def _describe_failure(error: BaseException) -> str:
+    return f"The worker has stopped: {error if isinstance(error, UserError) else repr(error)}"
