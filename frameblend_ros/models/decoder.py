@@ -7,6 +7,7 @@ It leaves attention to the caller, who alone knows what a layer should see:
         hidden = layer.finish(hidden, attend(layer.index, qkv))
 """
 
+from functools import partial
 from typing import Any
 
 import torch
@@ -34,14 +35,15 @@ class Norm:
 class Layer:
     def __init__(self, index: int, source: Any, runtime: Runtime) -> None:
         attention, mlp = source.self_attn, source.mlp
+        linear = partial(runtime.linear, outliers=True)
         self.index, self.head_size = index, attention.head_dim
         self.attention_norm = Norm(source.input_layernorm, runtime)
-        self.qkv = runtime.linear(attention.q_proj, attention.k_proj, attention.v_proj)
-        self.output = runtime.linear(attention.o_proj)
+        self.qkv = linear(attention.q_proj, attention.k_proj, attention.v_proj)
+        self.output = linear(attention.o_proj)
         self.mlp_norm = Norm(source.post_attention_layernorm, runtime)
-        self.gate_and_up = runtime.linear(mlp.gate_proj, mlp.up_proj)
+        self.gate_and_up = linear(mlp.gate_proj, mlp.up_proj)
         self.swiglu = runtime.fused(swiglu)
-        self.down = runtime.linear(mlp.down_proj)
+        self.down = linear(mlp.down_proj)
 
     def project(self, hidden: Tensor) -> Tensor:
         """Return unrotated [tokens, query heads + key heads + value heads, head size]."""
@@ -64,7 +66,7 @@ class Decoder:
         self.head_size, self.hidden_size = self.layers[0].head_size, config.hidden_size
         self.max_positions = config.max_position_embeddings
         self.vocabulary = runtime.tensor(source.embed_tokens.weight).clone()
-        self.norm, self.head = Norm(source.norm, runtime), runtime.linear(head)
+        self.norm, self.head = Norm(source.norm, runtime), runtime.linear(head, outliers=True)
         frequencies = rope["rope_theta"] ** -(torch.arange(0, self.head_size, 2) / self.head_size)
         self.rope = Rope(frequencies.to(runtime.device), rope.get("mrope_section"))
         self.rotate = runtime.fused(rotate)

@@ -13,7 +13,13 @@ from frameblend_ros.errors import UserError
 from frameblend_ros.models.attention import Attention, FlashAttention
 from frameblend_ros.models.cuda_graph import CudaGraph
 from frameblend_ros.models.host import free_host_bytes
-from frameblend_ros.models.linear import FloatLinear, Int8Linear, Linear, int8_available
+from frameblend_ros.models.linear import (
+    FloatLinear,
+    Int8Linear,
+    Linear,
+    SpreadInt8Linear,
+    int8_available,
+)
 from frameblend_ros.settings import AUTO
 
 
@@ -40,13 +46,17 @@ class Runtime:
     def tensor(self, source: Tensor) -> Tensor:
         return source.detach().to(self.device, self.dtype)
 
-    def linear(self, *parts: nn.Linear, exact: bool = False) -> Linear:
-        """Fuse layers that read the same input. `exact` keeps a small one out of int8."""
+    def linear(self, *parts: nn.Linear, exact: bool = False, outliers: bool = False) -> Linear:
+        """Fuse layers that read the same input.
+
+        `exact` keeps a small one out of int8. `outliers` is for inputs with a few huge channels.
+        """
         weight = torch.cat([self.tensor(part.weight) for part in parts])
         has_bias = parts[0].bias is not None
         bias = torch.cat([self.tensor(part.bias) for part in parts]) if has_bias else None
-        kind = Int8Linear if self.precision == "int8" and not exact else FloatLinear
-        return kind(weight, bias)
+        if exact or self.precision != "int8":
+            return FloatLinear(weight, bias)
+        return (SpreadInt8Linear if outliers else Int8Linear)(weight, bias)
 
     def fused(self, function: Callable[..., Any]) -> Callable[..., Any]:
         """Turn element-wise steps into one kernel. That takes Triton, which takes a C compiler."""

@@ -1,0 +1,51 @@
+"""8-bit products, on this CPU and on one without VNNI."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import torch
+from oracles import relative_error
+
+from frameblend_ros.models.linear import Int8Linear, SpreadInt8Linear, int8_available
+
+pytestmark = pytest.mark.skipif(not int8_available(), reason="int8 needs an x86-64 CPU")
+ONLY_AVX2 = {
+    "ATEN_CPU_CAPABILITY": "avx2",
+    "FBGEMM_ENABLE_INSTRUCTIONS": "AVX2",
+    "ONEDNN_MAX_CPU_ISA": "AVX2",
+    "MKL_ENABLE_INSTRUCTIONS": "AVX2",
+}
+
+
+@pytest.mark.parametrize("width", [63, 64, 192])
+@pytest.mark.parametrize("kind", [Int8Linear, SpreadInt8Linear])
+def test_the_largest_products_do_not_overflow(kind, width):
+    torch.manual_seed(width)
+    weight = torch.randn(32, width).sign()
+    x = torch.cat([weight, weight.clamp(min=0)])
+    assert relative_error(kind(weight, None)(x), x @ weight.T) < 0.025
+
+
+def test_huge_channels_leave_the_others_their_precision():
+    torch.manual_seed(0)
+    x, weight = torch.randn(20, 256), torch.randn(64, 256)
+    x[:, 7] *= 100
+    weight[:, 7] /= 100
+    plain, spread = (kind(weight, None)(x) for kind in (Int8Linear, SpreadInt8Linear))
+    assert relative_error(spread, x @ weight.T) < relative_error(plain, x @ weight.T) / 2
+
+
+@pytest.mark.real_model
+@pytest.mark.skipif(
+    torch.backends.cpu.get_cpu_capability() != "AVX512", reason="the other tests already run so"
+)
+def test_the_same_bounds_hold_with_only_avx2():
+    """The libraries choose their instructions once, so this takes a process of its own."""
+    real = Path(__file__).parents[1] / "engine/test_real_model.py"
+    command = [sys.executable, "-m", "pytest", "-q", __file__, str(real)]
+    command += ["-k", "overflow or huge_channels or (logits_match and auto)"]
+    result = subprocess.run(command, env=os.environ | ONLY_AVX2, capture_output=True, text=True)
+    assert result.returncode == 0 and "8 passed" in result.stdout, result.stdout
