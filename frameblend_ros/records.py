@@ -19,6 +19,12 @@ Span = tuple[float, float]  # start and end, in seconds since the mission's firs
 Baseline = Literal["uniform", "recent"]
 
 
+def _make_plain(record: object, kind: type, *names: str) -> None:
+    """NumPy's scalars pass for numbers, but SQLite and JSON do not take them as such."""
+    for name in names:
+        object.__setattr__(record, name, kind(getattr(record, name)))
+
+
 @dataclass(frozen=True)
 class Pose:
     x: float
@@ -30,23 +36,37 @@ class Pose:
     qw: float = 1.0
     frame_id: str = ""
 
+    def __post_init__(self) -> None:
+        _make_plain(self, float, "x", "y", "z", "qx", "qy", "qz", "qw")
+        _make_plain(self, str, "frame_id")
+
 
 @dataclass(frozen=True)
 class Frame:
-    """One sampled picture."""
+    """A picture, and when and where it was taken."""
 
     rgb: np.ndarray  # [height, width, 3] uint8, upright
     t: float  # seconds on a clock that never steps back; the engine finds the mission's origin
     stamp_ns: int = 0  # the camera's own stamp, handed back in evidence
     pose: Pose | None = None
+    wall_ns: int = 0  # since 1970, or 0 if the time of day is unknown
+    camera: str = ""
+    glance: bool = False  # taken between the sampled frames, for the indexes alone
+
+    def __post_init__(self) -> None:
+        _make_plain(self, float, "t")
+        _make_plain(self, int, "stamp_ns", "wall_ns")
 
     def fault(self) -> str:
         """Say why this frame cannot be observed, or return an empty string."""
-        shape, kind = self.rgb.shape, self.rgb.dtype
+        shape = self.rgb.shape
+        kind = self.rgb.dtype
         if len(shape) != 3 or shape[2] != 3 or kind != np.uint8 or not self.rgb.size:
             return f"A frame must be [height, width, 3] uint8, not {list(shape)} {kind}."
         if shape[0] * shape[1] > MAX_FRAME_PIXELS:
             return f"The frame is {shape[1]}x{shape[0]}; the limit is {MAX_FRAME_PIXELS} pixels."
+        if max(abs(self.stamp_ns), abs(self.wall_ns)) >= 2**63:
+            return "A frame's stamp_ns and wall_ns must fit 64 bits."
         return "" if math.isfinite(self.t) else f"A frame's time must be finite, not {self.t}."
 
 

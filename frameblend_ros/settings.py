@@ -28,6 +28,8 @@ def setting(
 
 @dataclass(frozen=True)
 class Settings:
+    """As the user gave them."""
+
     model: str = setting(AUTO, "Hub name or folder. auto chooses by device and free memory")
     device: str = setting(AUTO, "cpu, cuda or cuda:N. auto takes CUDA when there is one")
     dtype: str = setting(
@@ -114,10 +116,6 @@ class Settings:
         for spec in fields(self):
             object.__setattr__(self, spec.name, _checked(spec, getattr(self, spec.name)))
 
-    @property
-    def host_budget_bytes(self) -> int:
-        return int((self.host_budget_gib or 0) * 2**30)
-
     def updated(self, values: Mapping[str, Any]) -> "Settings":
         """Return a copy with these values, which may be text as a user typed it."""
         names = [spec.name for spec in fields(self)]
@@ -129,13 +127,49 @@ class Settings:
         return replace(self, **values)
 
 
+@dataclass(frozen=True)
+class Resolved:
+    """The settings that an engine runs with. None is left on `auto`."""
+
+    model: str
+    device: str
+    dtype: str
+    fps: float
+    merge_still_frames: bool
+    memory: str
+    prefill_window: int
+    retrieve_frames: int
+    recent_frames: int
+    cache_budget: int
+    hermes_retrieve_tokens: int
+    hermes_reindex: str
+    recompute: str
+    recompute_budget: int
+    cacheblend_ratio: float
+    scene_index: str
+    layer_weight: float
+    focus_context: bool
+    match_margin: float
+    index_vote: float
+    summarise_singly: bool
+    max_tokens: int
+    repetition_penalty: float
+    host_budget_gib: float
+
+    @property
+    def host_budget_bytes(self) -> int:
+        return int(self.host_budget_gib * 2**30)
+
+
 def value_type(spec: Field[Any]) -> Any:
     """The field's type, less the None that stands for `auto`."""
     return (get_args(spec.type) or (spec.type,))[0]
 
 
 def _checked(spec: Field[Any], given: Any) -> Any:
-    kind, choices, limits = value_type(spec), spec.metadata["choices"], spec.metadata["limits"]
+    kind = value_type(spec)
+    choices = spec.metadata["choices"]
+    limits = spec.metadata["limits"]
     if spec.default is None and given in (None, AUTO):
         return None
     if given is None:

@@ -9,7 +9,12 @@ from launch.events.process import ProcessExited, ShutdownProcess
 from launch.logging import launch_config
 from launch_ros.actions import Node
 
-from frameblend_ros.ros.launching import NEW_MISSION_VARIABLE, new_mission_dir, write_overrides
+from frameblend_ros.ros.launching import (
+    NEW_MISSION_VARIABLE,
+    STOP_SECONDS,
+    new_mission_dir,
+    write_overrides,
+)
 from frameblend_ros.settings import Settings
 from launch import LaunchContext, LaunchDescription
 
@@ -48,6 +53,7 @@ def start_node(context: LaunchContext) -> list[Node]:
         parameters=files,
         additional_env={NEW_MISSION_VARIABLE: new_mission_dir()},
         output="screen",
+        sigterm_timeout=str(STOP_SECONDS),
         respawn=True,
         respawn_delay=2.0,
         on_exit=respawn_only_after_a_crash,

@@ -15,7 +15,8 @@ from launch_ros.substitutions import ExecutableInPackage
 
 from launch import LaunchContext, LaunchDescription
 
-IMAGE_TOPIC, POSE_TOPIC = "/frameblend_replay/image", "/frameblend_replay/pose"
+IMAGE_TOPIC = "/frameblend_replay/image"
+POSE_TOPIC = "/frameblend_replay/pose"
 
 
 def generate_launch_description() -> LaunchDescription:

@@ -29,7 +29,8 @@ NAMESPACE = f"/live_{os.getpid()}"
 
 def measure(arguments: argparse.Namespace) -> None:
     settings = settings_from(arguments)
-    cases, latencies = itertools.cycle(read_questions(arguments.questions)), []
+    cases = itertools.cycle(read_questions(arguments.questions))
+    latencies = []
     launched = time.monotonic()
     with (
         open_recording(arguments.recording, settings) as recording,

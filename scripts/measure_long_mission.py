@@ -68,7 +68,8 @@ def main() -> None:
 
 
 def run(engine: Engine, hours: float, synthetic: bool) -> None:
-    frames, process = endless(panning_pictures(), engine.settings.fps), psutil.Process()
+    frames = endless(panning_pictures(), engine.settings.fps)
+    process = psutil.Process()
     before = process.memory_info().rss
     print(f"process before the first frame: {before / 2**20:.0f} MiB")
     print("hours  frames  no KVs  forgotten  growth MiB  ms/frame  first token ms  oldest found")
@@ -83,7 +84,8 @@ def run(engine: Engine, hours: float, synthetic: bool) -> None:
         growth = (process.memory_info().rss - before) / 2**20
         asked = [engine.ask(Question(text, max_tokens=1)) for text in QUESTIONS]
         first_ms = statistics.median(answer.latency.ttft_ms for answer in asked)
-        oldest, stats = engine.ask(Question(QUESTIONS[0], until=1, max_tokens=1)), engine.stats()
+        oldest = engine.ask(Question(QUESTIONS[0], until=1, max_tokens=1))
+        stats = engine.stats()
         print(
             f"{hour:5g}{stats.frames:8}{stats.frames_without_kvs:8}{stats.frames_forgotten:11}"
             f"{growth:12.0f}{frame_ms:10.2f}{first_ms:16.1f}{oldest.evidence[0].t:12g} s"

@@ -28,7 +28,9 @@ from frameblend_ros.ros.client import Client
 from frameblend_ros.ros.sandbox import node_process, private_graph
 from frameblend_ros.ros.session import Session
 
-WIDTH, HEIGHT, FPS = 1920, 1080, 30
+WIDTH = 1920
+HEIGHT = 1080
+FPS = 30
 NAMESPACE = f"/overhead_{os.getpid()}"
 WARM_UP_SECONDS = 6
 
@@ -50,7 +52,8 @@ def cpu_percent(pid: int, topic: str, seconds: float) -> tuple[float, float]:
         if not session.spin_until(camera.get_subscription_count, 600):
             raise SystemExit(f"Nothing subscribed to {topic}.")
         stream(camera, WARM_UP_SECONDS)
-        process, began = psutil.Process(pid), time.monotonic()
+        process = psutil.Process(pid)
+        began = time.monotonic()
         process.cpu_percent()
         stream(camera, seconds)
         return process.cpu_percent(), seconds * FPS / (time.monotonic() - began)

@@ -87,7 +87,8 @@ def write_video(path, pictures, milliseconds, codec="mpeg4", anticlockwise=0):
             stream.set_display_rotation(anticlockwise)
         for picture, time in zip(pictures, milliseconds, strict=True):
             frame = av.VideoFrame.from_ndarray(picture, format="rgb24")
-            frame.pts, frame.time_base = time, Fraction(1, 1000)
+            frame.pts = time
+            frame.time_base = Fraction(1, 1000)
             container.mux(stream.encode(frame))
         container.mux(stream.encode())
     return path

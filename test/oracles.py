@@ -14,7 +14,8 @@ from frameblend_ros.records import Question, Status
 
 def first_logits(engine, question):
     """The logits from which the engine chooses its answer's first token."""
-    context, seen = engine.memory.context, []
+    context = engine.memory.context
+    seen = []
     extend = context.extend
     context.extend = lambda text: seen.append(extend(text).clone()) or seen[-1]
     answer = engine.ask(Question(question, max_tokens=1))
@@ -29,7 +30,8 @@ def relative_error(actual, expected):
 
 def transformers_inputs(engine, frames, question):
     """A model and its inputs, laid out as its processor and chat template would."""
-    name, backbone = engine.settings.model, engine.memory.backbone
+    name = engine.settings.model
+    backbone = engine.memory.backbone
     if backbone.layout.grain > 1 and Version(transformers.__version__) < Version("5.27"):
         pytest.skip(
             "this transformers may start Qwen's text before the end of the video's time axis"

@@ -18,7 +18,9 @@ class Baseline:
     """It borrows only the engine's resizing and prompt, so that both get the same inputs."""
 
     def __init__(self, engine: Engine, load: Loader) -> None:
-        settings, self.backbone, self.index = engine.settings, engine.memory.backbone, engine.index
+        settings = engine.settings
+        self.backbone = engine.memory.backbone
+        self.index = engine.index
         self.runtime = Runtime(settings.device, settings.dtype.replace("int8", "float32"))
         self.window = settings.prefill_window or self.backbone.block_tokens
         self.model = self._load(load, settings.model, ("smolvlm", "llava_onevision"))
@@ -49,7 +51,8 @@ class Baseline:
         embeddings = self.encode([rgb])
         decoder = self.model.get_decoder()
         output = decoder(inputs_embeds=embeddings[None], past_key_values=self.cache, use_cache=True)
-        self.cache, fresh = output.past_key_values, []
+        self.cache = output.past_key_values
+        fresh = []
         for layer in self.cache.layers:
             fresh += [part[:, :, -len(embeddings) :] for part in (layer.keys, layer.values)]
             layer.keys = layer.keys[:, :, -self.window :]

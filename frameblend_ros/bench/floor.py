@@ -33,7 +33,8 @@ class Work(NamedTuple):
 
 def transformer_work(config: Any, tokens: int, attended: float) -> Work:
     """One pass of `tokens` through a model's layers, each attending to `attended` on average."""
-    width, heads = config.hidden_size, config.num_attention_heads
+    width = config.hidden_size
+    heads = config.num_attention_heads
     gated = hasattr(config, "num_key_value_heads")
     kv_width = width * getattr(config, "num_key_value_heads", heads) // heads
     per_layer = width * (2 * width + 2 * kv_width + (2 + gated) * config.intermediate_size)
@@ -82,11 +83,13 @@ def _flops_per_ms(runtime: Runtime, rows: int, exact: bool) -> float:
     linear = runtime.linear(source, exact=exact)
     x = torch.randn(rows, width, dtype=runtime.dtype, device=runtime.device)
     if exact and runtime.cpu_bfloat16:  # as most attention then is
-        linear, x = FloatLinear(source.weight.bfloat16(), None), x.bfloat16()
+        linear = FloatLinear(source.weight.bfloat16(), None)
+        x = x.bfloat16()
     return 2 * rows * width**2 / median_ms(lambda: linear(x), runtime, 20)
 
 
 def _processor() -> str:
     named = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
-    vectors, threads = torch.backends.cpu.get_cpu_capability(), torch.get_num_threads()
+    vectors = torch.backends.cpu.get_cpu_capability()
+    threads = torch.get_num_threads()
     return f"{named[1] if named else platform.machine()}, {vectors}, {threads} threads"

@@ -29,7 +29,8 @@ def fill_synthetically(engine: Engine, frames: Iterator[Frame], count: int) -> N
 
     Their scene vectors are random, so a question must search them but still finds the real ones.
     """
-    memory, index = engine.memory, engine.index
+    memory = engine.memory
+    index = engine.index
     embeddings = memory.backbone.decoder.embed([0] * memory.block_tokens)
     with ExitStack() as stack:
         stack.enter_context(patch.object(memory.backbone, "encode", lambda *_: embeddings))

@@ -6,7 +6,7 @@ import logging
 import statistics
 import time
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 from unittest.mock import patch
 
@@ -30,8 +30,10 @@ QUESTIONS = (
     "Where was the door?",
     "Who was on the left of the people?",
 )
-SIX_MINUTES, HOUR = 180, 1800  # frames, at 0.5 FPS
-DECODE_CONTEXT, DECODE_TOKENS = 512, 64
+SIX_MINUTES = 180  # frames, at 0.5 FPS
+HOUR = 1800
+DECODE_CONTEXT = 512
+DECODE_TOKENS = 64
 REKV_WINDOW = 15000
 PAPER = {
     **{"retrieve_frames": 64, "recompute_budget": 7840, "prefill_window": 196},
@@ -55,14 +57,16 @@ class Row:
 class Bench:
     def __init__(self, settings: Settings, load: Loader, pictures: list[np.ndarray]) -> None:
         self.settings = settings.updated({"merge_still_frames": False, "mission_dir": "none"})
-        self.load, self.pictures = load, pictures
+        self.load = load
+        self.pictures = pictures
 
     @torch.inference_mode()
     def run(self, random_weights: bool) -> list[Row]:
         started = time.perf_counter()
         engine = self._engine({})
         rows = [Row("Start-up, after imports", time.perf_counter() - started, unit="s")]
-        self.resolved, self.runtime = engine.settings, engine.memory.backbone.runtime
+        self.resolved = engine.settings
+        self.runtime = engine.memory.backbone.runtime
         rows += self._beside_baseline(engine, random_weights)
         backbone = engine.memory.backbone
         roomy = backbone.decoder.max_positions > 2 * REKV_WINDOW and backbone.block_tokens == 196
@@ -76,7 +80,8 @@ class Bench:
             engine, frames, SIX_MINUTES if self.runtime.cuda else len(self.pictures)
         )
         self._lengthen(engine, frames, SIX_MINUTES)
-        early_ms, early_gib = self._first_token_ms(engine, widest=True), self._device_gib()
+        early_ms = self._first_token_ms(engine, widest=True)
+        early_gib = self._device_gib()
         self._lengthen(engine, frames, HOUR)
         # Random weights match every frame alike, so only the widest context means anything.
         usual_ms = None if random_weights else self._first_token_ms(engine, widest=False)
@@ -85,14 +90,17 @@ class Bench:
         token_ms, context = self._token_ms(engine)
 
         log.info("Timing plain transformers")
-        self.hardware, baseline = Hardware(self.runtime), Baseline(engine, self.load)
-        self.config, self.block = baseline.model.config, engine.memory.block_tokens
+        self.hardware = Hardware(self.runtime)
+        baseline = Baseline(engine, self.load)
+        self.config = baseline.model.config
+        self.block = engine.memory.block_tokens
         self.towers = [self.config.vision_config]
         self.towers += [baseline.scenes.config.vision_config] if engine.index else []
         plain = self._plain_times(baseline, context)
-        count, frame_floor = plain.pop("frames"), self._frame_floor(baseline.window)
+        count = plain.pop("frames")
+        frame_floor = self._frame_floor(baseline.window)
         rows = [Row("One frame, all work", frame_ms, plain["frame"], frame_floor)]
-        widest_floor = self._recompute_floor(engine.settings.recompute_budget or 0)
+        widest_floor = self._recompute_floor(engine.settings.recompute_budget)
         for name, ours, floor in (("", usual_ms, None), (", widest", widest_ms, widest_floor)):
             rows += [
                 Row(f"First token{name}, against {count} {kind} frames", ours, plain[kind], floor)
@@ -111,7 +119,8 @@ class Bench:
     def _plain_times(self, baseline: Baseline, context: int) -> dict[str, Any]:
         count, repeats = (64, 5) if self.runtime.cuda else (8, 3)
         pictures = list(itertools.islice(itertools.cycle(self.pictures), count))
-        stored, stream = baseline.encode(pictures).cpu(), itertools.cycle(self.pictures)
+        stored = baseline.encode(pictures).cpu()
+        stream = itertools.cycle(self.pictures)
 
         def timed(work: Any, repeats: int = repeats) -> float:
             return median_ms(work, self.runtime, repeats)
@@ -129,7 +138,8 @@ class Bench:
     def _paper_rows(self) -> list[Row]:
         log.info("Timing the paper's settings")
         self.towers = self.towers[:1]
-        engine, frames = self._engine(PAPER), endless(self.pictures, self.settings.fps)
+        engine = self._engine(PAPER)
+        frames = endless(self.pictures, self.settings.fps)
         frame_ms = self._frame_ms(engine, frames, HOUR)
         first_ms = self._first_token_ms(engine, widest=True)
         gib = self._device_gib()
@@ -143,7 +153,8 @@ class Bench:
         del engine
         engine = self._engine({**PAPER, "prefill_window": REKV_WINDOW, "recompute": "none"})
         self._frame_ms(engine, frames, REKV_WINDOW // 196)
-        frame_ms, floor = self._frame_ms(engine, frames, 100), self._frame_floor(REKV_WINDOW)
+        frame_ms = self._frame_ms(engine, frames, 100)
+        floor = self._frame_floor(REKV_WINDOW)
         return [*rows, Row(f"ReKV's {REKV_WINDOW}-token window: one frame", frame_ms, floor=floor)]
 
     def _engine(self, values: dict[str, Any]) -> Engine:
@@ -172,7 +183,7 @@ class Bench:
 
     def _first_token_ms(self, engine: Engine, widest: bool) -> float:
         """`widest` retrieves and recomputes all that the budgets allow."""
-        settings = engine.settings.updated({"focus_context": False} if widest else {})
+        settings = replace(engine.settings, focus_context=False) if widest else engine.settings
         with patch.object(engine.mission, "settings", settings):
             answers = [engine.ask(Question(text, max_tokens=1)) for text in QUESTIONS * 2]
         log.debug("%s", [answer.latency for answer in answers])
@@ -180,8 +191,9 @@ class Bench:
 
     def _token_ms(self, engine: Engine) -> tuple[float, int]:
         """Return the time, and the tokens in the context when decoding starts."""
-        backbone, text = engine.memory.backbone, QUESTIONS[0]
-        video = (engine.settings.retrieve_frames or 0) * backbone.block_tokens
+        backbone = engine.memory.backbone
+        text = QUESTIONS[0]
+        video = engine.settings.retrieve_frames * backbone.block_tokens
         while (
             context := backbone.prefix.tokens + video + len(backbone.prompt(text))
         ) < DECODE_CONTEXT:

@@ -121,7 +121,9 @@ def _pixels(message: Any) -> np.ndarray:
 
 
 def _unpack(data: np.ndarray, encoding: str, message: Any) -> np.ndarray:
-    width, height, step = int(message.width), int(message.height), int(message.step)
+    width = int(message.width)
+    height = int(message.height)
+    step = int(message.step)
     check_size(width, height)
     layout = LAYOUTS.get(encoding.lower())
     if layout is None:

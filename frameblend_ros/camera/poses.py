@@ -36,7 +36,8 @@ class PoseTrack:
     def add(self, message: Any, received_ns: int) -> None:
         """Add a message of one of POSE_TYPES. One that holds NaN or infinity is left out."""
         pose = getattr(message.pose, "pose", message.pose)
-        at, turn = pose.position, pose.orientation
+        at = pose.position
+        turn = pose.orientation
         x, y, z, qx, qy, qz, qw = numbers = at.x, at.y, at.z, turn.x, turn.y, turn.z, turn.w
         if not all(map(math.isfinite, numbers)):
             return
@@ -56,6 +57,7 @@ class PoseTrack:
 
 def _apart_ns(fix: _Fix, moment: Moment) -> int:
     """Compare stamps if both are on one clock, and otherwise receive times."""
-    by_stamp, by_receipt = fix.stamp_ns - moment.stamp_ns, fix.received_ns - moment.received_ns
+    by_stamp = fix.stamp_ns - moment.stamp_ns
+    by_receipt = fix.received_ns - moment.received_ns
     one_clock = fix.stamp_ns and moment.stamp_ns and abs(by_stamp - by_receipt) < CLOCK_JUMP_NS
     return abs(by_stamp if one_clock else by_receipt)

@@ -55,7 +55,8 @@ class Sampler:
     @fps.setter
     def fps(self, fps: float) -> None:
         if fps != self._fps:
-            self._fps, self._origin = fps, self._taken or 0
+            self._fps = fps
+            self._origin = self._taken or 0
 
     def offer(self, stamp_ns: int, received_ns: int) -> Moment | None:
         """Return the frame's moment if it is due. Any one clock may give `received_ns`."""
@@ -90,9 +91,11 @@ class Sampler:
     def _advance(self, stamp: int, received: int) -> None:
         """Follow the stamps while they run on, and receive time wherever they do not."""
         if self._received is None:
-            self._received, self._stamp = received, stamp
+            self._received = received
+            self._stamp = stamp
             return
-        waited, self._received = max(0, received - self._received), received
+        waited = max(0, received - self._received)
+        self._received = received
         if not stamp:
             self._now += waited
             return
@@ -103,4 +106,6 @@ class Sampler:
         else:
             self._now += waited
             self.segments += 1
-        self._stamp, self._stamp_seen_at, self._late_since = stamp, self._now, None
+        self._stamp = stamp
+        self._stamp_seen_at = self._now
+        self._late_since = None

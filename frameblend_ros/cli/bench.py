@@ -34,7 +34,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    settings, random_weights = settings_from(arguments), arguments.random_weights
+    settings = settings_from(arguments)
+    random_weights = arguments.random_weights
     if arguments.out and (arguments.out.is_dir() or not arguments.out.parent.is_dir()):
         raise UserError(f"--out must name a file in a folder that exists, not {arguments.out}.")
     if random_weights and settings.model == AUTO and Runtime(settings.device).cuda:

@@ -19,7 +19,8 @@ from frameblend_ros.evaluation.scoring import in_spans, is_correct
 from frameblend_ros.recordings.messages import Message, image_message, standard_types
 from frameblend_ros.records import Answer
 
-_FPS, _SCENE_SECONDS = 5, 4
+_FPS = 5
+_SCENE_SECONDS = 4
 _SPEED = 0.5  # m/s along x
 _START_NS = 1_700_000_000 * SECOND
 _POSE = "geometry_msgs/msg/PoseStamped"
@@ -91,7 +92,8 @@ def pose_message(x: float, stamp_ns: int) -> Message:
     def make(name: str, *fields: Any) -> Any:
         return standard_types().types[name.replace("/", "/msg/")](*fields)
 
-    y, yaw = math.sin(x / 1.2), math.atan(math.cos(x / 1.2) / 1.2)  # a slalom
+    y = math.sin(x / 1.2)  # a slalom
+    yaw = math.atan(math.cos(x / 1.2) / 1.2)
     header = make(
         "std_msgs/Header", make("builtin_interfaces/Time", *divmod(stamp_ns, SECOND)), "map"
     )

@@ -52,7 +52,8 @@ def _details(answer: Answer) -> list[str]:
         return [f"No answer ({answer.status.name}): {answer.message}"]
     lines = [f"   note     {answer.message}"] if answer.message else []
     lines += [f"   seen     {_sighting(seen)}" for seen in answer.evidence[:_SHOWN_EVIDENCE]]
-    covered, latency = answer.coverage, answer.latency
+    covered = answer.coverage
+    latency = answer.latency
     gaps = ", ".join(f"{clock(start)} to {clock(end)}" for start, end in covered.gaps)
     return [
         *lines,

@@ -34,7 +34,8 @@ class Access:
             self.socket = socket.create_server((address, port), family=family)
         except (OSError, OverflowError) as error:
             raise UserError(f"Cannot listen on port {port}: {error}. See --port.") from error
-        self.token, self._port = token, self.socket.getsockname()[1]
+        self.token = token
+        self._port = self.socket.getsockname()[1]
 
     @property
     def url(self) -> str:

@@ -19,11 +19,13 @@ class Events:
         self._sent: dict[str, object] = {}
 
     def changes(self) -> Iterator[Event]:
-        state, overview = self._desk.source.state(), self._desk.source.overview()
+        state = self._desk.source.state()
+        overview = self._desk.source.overview()
         exchanges = self._desk.exchanges()
         # The state goes once a second even if unchanged, so that the page notices a dead link.
         now = {"state": (state, int(monotonic())), "overview": overview, "kept": list(exchanges)}
-        sent, self._sent = self._sent, {**now, **exchanges}
+        sent = self._sent
+        self._sent = {**now, **exchanges}
         changed = {key for key, value in self._sent.items() if sent.get(key) != value}
         if "state" in changed:
             yield "state", _state(state)
@@ -50,7 +52,8 @@ def _overview(overview: Overview) -> dict[str, Any]:
 
 
 def _exchange(key: str, exchange: Exchange) -> dict[str, Any]:
-    answer, question = exchange.answer.to_json(), exchange.question
+    answer = exchange.answer.to_json()
+    question = exchange.question
     for shown, seen in zip(answer["evidence"], exchange.answer.evidence, strict=True):
         shown["image"] = _data_url(seen.thumbnail)
     answer["limited"] = bool(question.since or question.until)

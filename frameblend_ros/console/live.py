@@ -18,7 +18,8 @@ class LiveSource:
     """A client serves one thread, so one watches while another asks."""
 
     def __init__(self, node_name: str) -> None:
-        self._asker, self._watcher = Client(node_name), Client(node_name, _PATIENCE)
+        self._asker = Client(node_name)
+        self._watcher = Client(node_name, _PATIENCE)
         self._watcher.follow_overview()
         name = self._watcher.node_name
         self._state = State(name, "away", f"Looking for {name}.")

@@ -17,9 +17,11 @@ _POLL_SECONDS = 0.05
 
 class LocalSource:
     def __init__(self, name: str, recording: Recording | None, settings: Settings) -> None:
-        self._name, self._recording = name, recording
+        self._name = name
+        self._recording = recording
         self._worker = Worker(settings, read_only=recording is None)
-        self._sampled, self._all_sampled = 0, recording is None
+        self._sampled = 0
+        self._all_sampled = recording is None
 
     def run(self) -> None:
         """Read the recording, dropping no frame, then wait. Raises whatever stops the worker."""

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import torch
 
 from frameblend_ros.engine import resolution
@@ -64,7 +65,7 @@ class Engine:
         started = time.perf_counter()
         self.mission.observe(frame)
         self.observing_seconds += time.perf_counter() - started
-        self.observed += 1
+        self.observed += not frame.glance
 
     @torch.inference_mode()
     def ask(
@@ -80,12 +81,8 @@ class Engine:
             answering.run(on_text or (lambda _: None), cancelled or (lambda: False))
         except Refusal as refusal:
             return replace(answering.answer, status=refusal.status, message=refusal.message)
-        except (UserError, MemoryError, RuntimeError) as error:
-            # torch reports a failed host allocation as a plain RuntimeError.
-            if type(error) is RuntimeError and "allocate memory" not in str(error):
-                raise
-            message = str(error) if isinstance(error, UserError) else f"Out of memory: {error}"
-            return replace(answering.answer, status=Status.FAILED, message=message)
+        except Exception as error:  # a question changes nothing, so the next one may well work
+            return replace(answering.answer, status=Status.FAILED, message=_reason(error))
         return answering.answer
 
     @torch.inference_mode()
@@ -98,17 +95,18 @@ class Engine:
         self._begin()
 
     def stats(self) -> MissionStats:
-        mission, timeline = self.mission, self.mission.timeline
-        remembered = len(mission.remembered()) + len(mission.waiting)
+        mission = self.mission
+        timeline = self.mission.timeline
+        remembered = len(mission.remembered(np.array(timeline.keyframes, np.int64)))
         return MissionStats(
-            frames=len(timeline.sightings),
-            still_frames=len(timeline.sightings) - timeline.pictures,
+            frames=timeline.sampled,
+            still_frames=timeline.still,
             seconds=timeline.now,
             ms_per_frame=1000 * self.observing_seconds / max(1, self.observed),
             host_bytes=mission.nbytes,
             host_budget_bytes=self.settings.host_budget_bytes,
-            frames_without_kvs=self.memory.frames_without_kvs,
-            frames_forgotten=timeline.pictures - remembered,
+            frames_without_kvs=self.memory.footprint().frames_without_kvs,
+            frames_forgotten=timeline.sampled - timeline.still - remembered,
             mission_dir=str(self.journal.folder) if self.journal else "",
             storage_fault=mission.archive.fault,
         )
@@ -129,11 +127,11 @@ class Engine:
         if self.read_only:
             raise UserError("This mission was opened only for questions.")
 
-    def _load(self, settings: Settings, runtime: Runtime, load: Loader) -> None:
-        checkpoint = load(settings.model, BACKBONES, runtime)
-        backbone = BACKBONES[checkpoint.model.config.model_type](checkpoint, runtime, settings.fps)
+    def _load(self, given: Settings, runtime: Runtime, load: Loader) -> None:
+        checkpoint = load(given.model, BACKBONES, runtime)
+        backbone = BACKBONES[checkpoint.model.config.model_type](checkpoint, runtime, given.fps)
         del checkpoint  # the backbone has its own copy of the weights
-        self.settings = settings = resolution.with_preset(settings, backbone)
+        self.settings = settings = resolution.resolve(given, backbone)
         context = Context(backbone, *resolution.context_sizes(settings, backbone))
         self.memory = MEMORIES[settings.memory](backbone, settings, context)
         resolution.check_host_budget(settings, self.memory)
@@ -144,11 +142,24 @@ class Engine:
 
     def _begin(self) -> None:
         if self.journal:
-            self.journal.begin(resolution.identity_of(self.settings))
+            self.journal.begin(
+                resolution.identity_of(self.settings), self.memory.backbone.frames_per_block
+            )
         self.mission = Mission(self.memory, self.index, self.journal)
-        self.observed, self.observing_seconds = 0, 0.0
+        self.observed = 0
+        self.observing_seconds = 0.0
 
     def _log_sizing(self) -> None:
         settings = self.settings
         log.info("%s is ready on %s in %s", settings.model, settings.device, settings.dtype)
         log.info(self.memory.sizing())
+
+
+def _reason(error: Exception) -> str:
+    if isinstance(error, UserError):
+        return str(error)
+    # torch reports a failed host allocation as a plain RuntimeError.
+    if isinstance(error, MemoryError | torch.OutOfMemoryError) or "allocate memory" in str(error):
+        return f"Out of memory: {error}"
+    log.error("A question failed.", exc_info=error)
+    return f"An unexpected error: {error!r}"

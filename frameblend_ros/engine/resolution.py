@@ -1,7 +1,9 @@
 """Gives every `auto` setting its value, and refuses those that cannot work together."""
 
 import logging
+from dataclasses import fields
 from pathlib import Path
+from typing import Any
 
 from frameblend_ros.errors import UserError
 from frameblend_ros.kv.base import Memory
@@ -10,7 +12,7 @@ from frameblend_ros.models.backbone import Backbone
 from frameblend_ros.models.host import free_host_bytes
 from frameblend_ros.models.registry import choose_model
 from frameblend_ros.models.runtime import Runtime
-from frameblend_ros.settings import AUTO, Settings
+from frameblend_ros.settings import AUTO, Resolved, Settings
 
 log = logging.getLogger(__name__)
 
@@ -19,7 +21,7 @@ MAX_TEXT_TOKENS = 4096  # of a question and its answer together
 MIN_QUESTION_TOKENS = 128
 
 
-def identity_of(settings: Settings) -> dict[str, str]:
+def identity_of(settings: Settings | Resolved) -> dict[str, str]:
     """A model's folder is named in full, so that the mission opens from anywhere."""
     values = {name: getattr(settings, name) for name in IDENTITY}
     for name in ("model", "scene_index"):
@@ -50,25 +52,26 @@ def before_loading(settings: Settings, saved: dict[str, str], runtime: Runtime) 
     return settings.updated({"model": choose_model(runtime)} if settings.model == AUTO else {})
 
 
-def with_preset(settings: Settings, backbone: Backbone) -> Settings:
-    preset, block = backbone.preset, backbone.block_tokens
-    values = {name: value for name, value in preset._asdict().items() if hasattr(settings, name)}
-    values |= {
+def resolve(settings: Settings, backbone: Backbone) -> Resolved:
+    """Fill in what `before_loading` could not, from the backbone's preset."""
+    preset = backbone.preset
+    block = backbone.block_tokens
+    automatic: dict[str, Any] = preset._asdict() | {
         "prefill_window": preset.window_blocks * block,
         "recompute_budget": preset.recompute_blocks * block,
         "host_budget_gib": round(free_host_bytes() / 2 / 2**30, 2),
     }
-    settings = settings.updated(
-        {name: value for name, value in values.items() if getattr(settings, name) in (None, AUTO)}
-    )
-    if (settings.recent_frames or 0) > (settings.retrieve_frames or 0):
+    given = {spec.name: getattr(settings, spec.name) for spec in fields(Resolved)}
+    left = {name: automatic[name] for name, value in given.items() if value in (None, AUTO)}
+    resolved = Resolved(**given | left)
+    if resolved.recent_frames > resolved.retrieve_frames:
         raise UserError(
-            f"recent_frames must not exceed retrieve_frames, {settings.retrieve_frames}."
+            f"recent_frames must not exceed retrieve_frames, {resolved.retrieve_frames}."
         )
-    return settings
+    return resolved
 
 
-def check_host_budget(settings: Settings, memory: Memory) -> None:
+def check_host_budget(settings: Resolved, memory: Memory) -> None:
     if settings.host_budget_bytes < (least := memory.least_bytes):
         raise UserError(
             f"host_budget_gib is {settings.host_budget_gib:g}, but memory {settings.memory} needs "
@@ -76,7 +79,7 @@ def check_host_budget(settings: Settings, memory: Memory) -> None:
         )
 
 
-def context_sizes(settings: Settings, backbone: Backbone) -> tuple[int, int]:
+def context_sizes(settings: Resolved, backbone: Backbone) -> tuple[int, int]:
     """Return the slots for video and for text, which must fit the model's positions."""
     positions = backbone.decoder.max_positions
     room = positions - backbone.prefix.tokens
@@ -85,8 +88,8 @@ def context_sizes(settings: Settings, backbone: Backbone) -> tuple[int, int]:
     name = "retrieve_frames" if settings.memory == "rekv" else "cache_budget"
     for culprit, tokens, most in (
         (name, video, most_video),
-        ("prefill_window", settings.prefill_window or 0, positions),
-        ("recompute_budget", settings.recompute_budget or 0, room),
+        ("prefill_window", settings.prefill_window, positions),
+        ("recompute_budget", settings.recompute_budget, room),
     ):
         if tokens > most:
             raise UserError(

@@ -12,7 +12,8 @@ from frameblend_ros.records import Frame, Question
 
 def warm_up(memory: Memory, index: SceneIndex | None) -> None:
     """Run a throwaway mission. Kernels are general only once they have met two sizes."""
-    mission, noise = Mission(memory, index, None), np.random.default_rng(0)
+    mission = Mission(memory, index, None)
+    noise = np.random.default_rng(0)
     decoder = memory.backbone.decoder
     for blocks, text in enumerate(("Who?", "Where was the box?", "What was on the left shelf?")):
         for _ in range(memory.backbone.frames_per_block * (blocks + 1)):

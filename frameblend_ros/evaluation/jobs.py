@@ -1,6 +1,5 @@
 """One process's share of an evaluation. Under torchrun, workers take the videos in turn."""
 
-import gc
 import logging
 import os
 from collections.abc import Iterator
@@ -65,10 +64,10 @@ def _answer_with(settings: Settings, suite: Suite, jobs: list[Job]) -> None:
     import torch  # slow, so only once the input is checked
 
     from frameblend_ros.engine import Engine
+    from frameblend_ros.models.host import release_memory
 
     # `auto` settings go by free memory, so the run before must have given its own back.
-    gc.collect()
-    torch.cuda.empty_cache()
+    release_memory()
     with Engine(_on_own_gpu(settings, torch.cuda.device_count())) as engine:
         for run in jobs[0].runs:
             run.begin(engine.settings)

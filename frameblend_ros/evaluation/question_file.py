@@ -88,7 +88,8 @@ def _with_choices(case: Case, row: Row) -> Case:
         raise ValueError("`answer` goes with `choices`. For an open question, use `accept`")
     if "accept" in row or "answer" not in row:
         raise ValueError("`choices` needs `answer`, in place of `accept`")
-    choices, answer = _texts(row["choices"], "choices"), folded(_text(row["answer"], "answer"))
+    choices = _texts(row["choices"], "choices")
+    answer = folded(_text(row["answer"], "answer"))
     question = multiple_choice(case.question.text, choices)
     places = range(len(choices))
     right = [i for i in places if folded(choices[i]) == answer]

@@ -15,7 +15,7 @@ from typing import Any, Literal
 from frameblend_ros.errors import UserError
 from frameblend_ros.evaluation.cases import Case, Suite
 from frameblend_ros.records import Baseline, Question
-from frameblend_ros.settings import Settings
+from frameblend_ros.settings import Resolved, Settings
 
 Record = dict[str, Any]
 _OUTPUTS = ("answers.jsonl", "summary.json", "report.html", "submission.csv", "progress")
@@ -53,9 +53,10 @@ class Run:
         if any(path.is_file() for path in (self.folder, *self.folder.parents)):
             raise UserError(f"--out must be a folder, and {self.folder} cannot be one.")
 
-    def begin(self, resolved: Settings) -> None:
+    def begin(self, resolved: Resolved) -> None:
         """Claim the folder. This waits for the model, so a mistyped one claims nothing."""
-        used = {k: v for k, v in asdict(resolved).items() if k not in _MACHINE_SETTINGS}
+        values = asdict(self.settings) | asdict(resolved)
+        used = {k: v for k, v in values.items() if k not in _MACHINE_SETTINGS}
         self.check_folder()
         if earlier := self.used_settings():
             self._refuse_changes(earlier, used)

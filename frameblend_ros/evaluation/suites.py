@@ -21,7 +21,8 @@ def open_video(path: Path, settings: Settings) -> Recording:
 def load_mission(path: Path, questions: Path, settings: Settings) -> Suite:
     cases = read_questions(questions)
     with open_video(path, settings) as recording:
-        end, files = recording.duration, recording.files
+        end = recording.duration
+        files = recording.files
     if late := [str(case.id) for case in cases if end and (case.at or 0) > end + 1]:
         log.warning("`at` is past the recording's end (%.1f s) for %s.", end, ", ".join(late))
     name = "/".join(path.resolve().parts[-2:])

@@ -59,7 +59,8 @@ def _accuracy(answers: list[Record]) -> Record:
     def marks(field: str) -> list[bool]:
         return [answer[field] for answer in answers if answer[field] is not None]
 
-    right, scored = sum(marks("correct")), len(marks("correct"))
+    right = sum(marks("correct"))
+    scored = len(marks("correct"))
     return {
         "questions": len(answers),
         "scored": scored,

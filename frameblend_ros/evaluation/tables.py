@@ -90,7 +90,8 @@ def _find_header(path: Path, lines: list[str], key: str) -> tuple[int, str]:
 def _row(pairs: Iterable[tuple[str, Any]]) -> Row:
     row: Row = {}
     for given_name, given in pairs:
-        name, value = given_name.strip().lower(), given.strip() if isinstance(given, str) else given
+        name = given_name.strip().lower()
+        value = given.strip() if isinstance(given, str) else given
         if value in (None, "", []):
             continue
         if name and name in row:

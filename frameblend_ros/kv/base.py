@@ -1,4 +1,4 @@
-"""The interface that every streaming memory offers."""
+"""What a streaming memory offers: one small interface for each of its callers."""
 
 from abc import ABC, abstractmethod
 from typing import NamedTuple
@@ -10,7 +10,7 @@ from frameblend_ros.kv.search import Search
 from frameblend_ros.kv.window import Window
 from frameblend_ros.models.backbone import Backbone
 from frameblend_ros.models.context import Context
-from frameblend_ros.settings import Settings
+from frameblend_ros.settings import Resolved
 from frameblend_ros.store.archive import Archive
 
 
@@ -27,24 +27,8 @@ class Retrieval(NamedTuple):
     cold: frozenset[int] = frozenset()  # ids with no KVs, which count only if recomputed
 
 
-class Memory(ABC):
-    """Blocks are numbered from 0, and a token's id is block x block tokens + its offset."""
-
-    own_positions = False  # recomputation uses each layer's positions in place of 0, 1, 2, ...
-
-    def __init__(self, backbone: Backbone, settings: Settings, context: Context) -> None:
-        self.backbone, self.settings, self.context = backbone, settings, context
-        self.block_tokens = backbone.block_tokens
-        self.window = Window(backbone, settings.prefill_window) if settings.prefill_window else None
-
-    @staticmethod
-    @abstractmethod
-    def capacity(backbone: Backbone, settings: Settings) -> int:
-        """The most video tokens in a layer's context. Refuses settings that cannot work."""
-
-    @abstractmethod
-    def open(self, archive: Archive, blocks: int) -> None:
-        """Start afresh, then take back the first `blocks` blocks from the archive's journal."""
+class Intake(ABC):
+    """Takes frames in. Blocks' numbers rise, and a token's id is block x block tokens + offset."""
 
     @abstractmethod
     def append(self, block: int, embeddings: Tensor) -> None:
@@ -58,9 +42,13 @@ class Memory(ABC):
     def retract(self, block: int) -> None:
         """Leave no trace of the block just appended."""
 
-    def snapshot(self, blocks: int) -> dict[str, Tensor] | None:
-        """A copy of the state after `blocks` blocks, when one is due and `open` would use it."""
-        return None
+
+class Retriever(ABC):
+    """Fills a question's context."""
+
+    backbone: Backbone
+    context: Context
+    own_positions = False  # recomputation uses each layer's positions in place of 0, 1, 2, ...
 
     @abstractmethod
     def blocks(self) -> np.ndarray:
@@ -77,33 +65,56 @@ class Memory(ABC):
     def embeddings(self, tokens: Tensor) -> Tensor:
         """The stored input embeddings of sorted token ids, from the host to the device."""
 
-    @property
+
+class Footprint(NamedTuple):
+    nbytes: int  # of host memory in use
+    slack_bytes: int = 0  # that may be held beyond those, however little is stored
+    frames_without_kvs: int = 0
+
+
+class Keeper(ABC):
+    """Saves and restores what it holds, and gives up host memory on demand."""
+
     @abstractmethod
-    def nbytes(self) -> int:
-        """Host memory in use."""
+    def open(self, archive: Archive, blocks: list[int]) -> None:
+        """Start afresh, then take back these sorted blocks from the archive's journal."""
+
+    def snapshot(self, block: int) -> dict[str, Tensor] | None:
+        """A copy of the state after this block, when one is due and `open` would use it."""
+        return None
+
+    @abstractmethod
+    def footprint(self) -> Footprint: ...
+
+    @abstractmethod
+    def shrink(self) -> bool:
+        """Free some host memory at no loss of what can be recalled, if possible."""
+
+    @abstractmethod
+    def forget(self) -> int | None:
+        """Free host memory by losing a block for good, if that helps, and return which."""
+
+
+class Memory(Intake, Retriever, Keeper):
+    """All three, and what it takes to size one at start-up."""
+
+    def __init__(self, backbone: Backbone, settings: Resolved, context: Context) -> None:
+        self.backbone = backbone
+        self.settings = settings
+        self.context = context
+        self.block_tokens = backbone.block_tokens
+        self.window = Window(backbone, settings.prefill_window) if settings.prefill_window else None
+
+    @staticmethod
+    @abstractmethod
+    def capacity(backbone: Backbone, settings: Resolved) -> int:
+        """The most video tokens in a layer's context. Refuses settings that cannot work."""
 
     @property
     @abstractmethod
     def least_bytes(self) -> int:
         """The smallest host budget that it can keep to."""
 
-    @property
-    def slack_bytes(self) -> int:
-        """Host memory that may be held beyond `nbytes`, however little is stored."""
-        return 0
-
     @abstractmethod
     def sizing(self) -> str:
         """One line for the log on how this memory grows."""
-
-    @property
-    def frames_without_kvs(self) -> int:
-        return 0
-
-    def shrink(self) -> bool:
-        """Free some host memory at no loss of what can be recalled, if possible."""
-        return False
-
-    def forget(self) -> int | None:
-        """Free host memory by losing a block for good, if that helps, and return which."""
-        return None

@@ -4,15 +4,17 @@ import torch
 from torch import Tensor
 
 from frameblend_ros.kv import qts
-from frameblend_ros.kv.base import Memory, Retrieval
+from frameblend_ros.kv.base import Retrieval, Retriever
 from frameblend_ros.kv.cacheblend import recompute_deviating
 from frameblend_ros.kv.joint import recompute_jointly
 
 
-def blend(memory: Memory, retrieval: Retrieval, ranked: Tensor, rule: str, budget: int) -> Tensor:
+def blend(
+    memory: Retriever, retrieval: Retrieval, ranked: Tensor, rule: str, budget: int, ratio: float
+) -> Tensor:
     """Recompute at most `budget` tokens. Under every rule, those with no KVs come first.
 
-    Returns which of the ranked ids are in the context.
+    `ratio` is the share that cacheblend takes. Returns which of the ranked ids are in the context.
     """
     grain = retrieval.grain
     chosen = qts.select(ranked, budget // grain, retrieval.cold, cold_only=rule != "qts")
@@ -21,6 +23,6 @@ def blend(memory: Memory, retrieval: Retrieval, ranked: Tensor, rule: str, budge
     if len(targets):
         recompute_jointly(memory, targets)
     if rule == "cacheblend":
-        recompute_deviating(memory, memory.settings.cacheblend_ratio, budget - len(targets))
+        recompute_deviating(memory, ratio, budget - len(targets))
     left_out = retrieval.cold - set(chosen.tolist())
     return ~torch.isin(ranked, torch.tensor(list(left_out), dtype=torch.long))

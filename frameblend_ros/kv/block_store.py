@@ -13,7 +13,9 @@ MAX_SLAB_BYTES = 128 * 2**20
 
 class BlockStore:
     def __init__(self, backbone: Backbone, archive: Archive, budget_bytes: int) -> None:
-        runtime, decoder, tokens = backbone.runtime, backbone.decoder, backbone.block_tokens
+        runtime = backbone.runtime
+        decoder = backbone.decoder
+        tokens = backbone.block_tokens
         storage = (runtime.stored_dtype, min(MAX_SLAB_BYTES, budget_bytes // 64), runtime.device)
         self.kvs = Slabs(decoder.kv_shape(tokens), *storage)
         self.held_embeddings = Slabs((tokens, decoder.hidden_size), *storage)

@@ -3,14 +3,15 @@
 import torch
 from torch import Tensor
 
-from frameblend_ros.kv.base import Memory
+from frameblend_ros.kv.base import Retriever
 from frameblend_ros.kv.joint import joint_attention
 from frameblend_ros.models.context import NO_TOKEN
 
 
-def recompute_deviating(memory: Memory, ratio: float, budget: int) -> Tensor:
+def recompute_deviating(memory: Retriever, ratio: float, budget: int) -> Tensor:
     """Refresh part of the context, and return those token ids. Layer 1's tokens compete."""
-    context, decoder = memory.context, memory.backbone.decoder
+    context = memory.context
+    decoder = memory.backbone.decoder
     held = context.tokens[1]
     pool = held[held != NO_TOKEN].unique()
     count = min(int(ratio * len(pool)), budget)
@@ -25,7 +26,9 @@ def recompute_deviating(memory: Memory, ratio: float, budget: int) -> Tensor:
     rows = deviation.topk(count).indices.sort().values
     context.overwrite(1, pool, decoder.raw_kv(qkv))
 
-    targets, hidden, qkv = pool[rows], hidden[rows], qkv[rows]
+    targets = pool[rows]
+    hidden = hidden[rows]
+    qkv = qkv[rows]
     for layer, following in zip(decoder.layers[1:], decoder.layers[2:], strict=False):
         context.poll()
         if len(targets) > len(context.tokens[layer.index]):  # it kept little of a narrow span

@@ -1,6 +1,7 @@
 """What LiveVLM and HERMES share: a cache of bounded size on the device, which forgets."""
 
 from abc import abstractmethod
+from bisect import bisect_left
 from collections import deque
 
 import numpy as np
@@ -8,11 +9,11 @@ import torch
 from torch import Tensor
 
 from frameblend_ros.errors import UserError
-from frameblend_ros.kv.base import Memory
+from frameblend_ros.kv.base import Footprint, Memory
 from frameblend_ros.kv.window import Prefilled
 from frameblend_ros.models.backbone import Backbone
 from frameblend_ros.models.context import NO_TOKEN, Context
-from frameblend_ros.settings import Settings
+from frameblend_ros.settings import Resolved
 from frameblend_ros.store.archive import Archive
 from frameblend_ros.store.rows import Rows
 
@@ -37,47 +38,51 @@ class CompressingMemory(Memory):
     per_head = False  # each KV head keeps its own tokens
 
     @staticmethod
-    def capacity(backbone: Backbone, settings: Settings) -> int:
+    def capacity(backbone: Backbone, settings: Resolved) -> int:
         least = backbone.prefix.tokens + MIN_BLOCKS * backbone.block_tokens
-        if (settings.cache_budget or 0) < least:
+        if settings.cache_budget < least:
             raise UserError(f"memory {settings.memory} needs a cache_budget of at least {least}.")
-        return (settings.cache_budget or 0) - backbone.prefix.tokens
+        return settings.cache_budget - backbone.prefix.tokens
 
-    def __init__(self, backbone: Backbone, settings: Settings, context: Context) -> None:
+    def __init__(self, backbone: Backbone, settings: Resolved, context: Context) -> None:
         super().__init__(backbone, settings, context)
         slots = self.capacity(backbone, settings)
         self.kv = backbone.decoder.new_cache(slots)
         shape = (len(self.kv), slots, backbone.decoder.kv_heads if self.per_head else 1)
         self.tokens = torch.empty(shape, dtype=torch.long, device=self.kv.device)
         self.places = torch.empty_like(self.tokens)
-        self.prefilled = self.window.prefilled if self.window else Prefilled.empty(backbone)
+        self.queries = Prefilled.empty(backbone).queries  # of the newest block
 
     @abstractmethod
     def compress(self, length: int) -> None:
         """Shorten every layer to `length` slots."""
 
-    def open(self, archive: Archive, blocks: int) -> None:
-        self.archive, self.length = archive, 0
+    def open(self, archive: Archive, blocks: list[int]) -> None:
+        self.archive = archive
+        self.length = 0
         self.held = np.empty(0, np.int64)  # the blocks that still have a token in some layer
         self.evicted: deque[int] = deque()  # those that have none, until `forget` reports them
         decoder = self.backbone.decoder
         self.sources = Rows((decoder.hidden_size,), self.backbone.runtime.stored_dtype)
         if self.window:
             self.window.clear()
-        for block in range(self._restore_snapshot(blocks), blocks):
+        for block in blocks[bisect_left(blocks, self._restore_snapshot(blocks)) :]:
             self.append(block, self.backbone.runtime.tensor(archive.tensor("embeddings", block)))
             self.commit(block, redundant=False)
 
     def append(self, block: int, embeddings: Tensor) -> None:
-        size, grain = self.block_tokens, self.backbone.layout.grain
+        size = self.block_tokens
+        grain = self.backbone.layout.grain
         offsets = torch.arange(size, device=self.kv.device)[:, None]
         new = slice(self.length, self.length + size)
         after = self.places[:, self.length - 1, None] // grain * grain + grain if self.length else 0
-        self.tokens[:, new], self.places[:, new] = block * size + offsets, after + offsets
+        self.tokens[:, new] = block * size + offsets
+        self.places[:, new] = after + offsets
         self.length += size
         self.held = np.append(self.held, block)
         if self.window:
-            self.kv[:, new] = self.window.prefill(embeddings).kv
+            kv, self.queries = self.window.prefill(embeddings)
+            self.kv[:, new] = kv
         else:
             self._prefill_on_cache(embeddings, new)
         self.newest = embeddings.to("cpu", self.sources.values.dtype)
@@ -99,13 +104,13 @@ class CompressingMemory(Memory):
         self.held = self.held[:-1]
         self.sources.drop(self._token_ids(block))
 
-    def snapshot(self, blocks: int) -> dict[str, Tensor] | None:
-        if blocks % SNAPSHOT_BLOCKS[self.kv.device.type]:
+    def snapshot(self, block: int) -> dict[str, Tensor] | None:
+        if (block + 1) % SNAPSHOT_BLOCKS[self.kv.device.type]:
             return None
         state = {"kv": self.kv, "tokens": self.tokens, "places": self.places}
         state = {name: part[:, : self.length].cpu().clone() for name, part in state.items()}
         state["kv"] = state["kv"].to(self.backbone.runtime.stored_dtype)
-        return {**state, "blocks": torch.tensor(blocks)}
+        return {**state, "blocks": torch.tensor(block + 1)}
 
     def keep(self, layer: int, slots: Tensor) -> None:
         """Move a layer's chosen slots [kept, heads or 1] to its front."""
@@ -159,9 +164,8 @@ class CompressingMemory(Memory):
     def forget(self) -> int | None:
         return self.evicted.popleft() if self.evicted else None
 
-    @property
-    def nbytes(self) -> int:
-        return self.sources.nbytes + self.least_bytes
+    def footprint(self) -> Footprint:
+        return Footprint(self.sources.nbytes + self.least_bytes)
 
     @property
     def least_bytes(self) -> int:
@@ -186,10 +190,11 @@ class CompressingMemory(Memory):
 
     def _prefill_on_cache(self, hidden: Tensor, new: slice) -> None:
         """The frameworks' original prefill: a block attends to the whole compressed cache."""
-        decoder, context = self.backbone.decoder, self.context
+        decoder = self.backbone.decoder
+        context = self.context
         for layer in decoder.layers:
             qkv = layer.project(hidden)
-            self.prefilled.record(decoder, layer.index, qkv)
+            self.queries[layer.index] = qkv[-self.queries.shape[1] :, : decoder.heads]
             self.kv[layer.index, new] = decoder.raw_kv(qkv)
             if layer is decoder.layers[-1]:
                 return
@@ -201,14 +206,18 @@ class CompressingMemory(Memory):
             queries = decoder.rotate(qkv[:, : decoder.heads], *rotation)
             hidden = layer.finish(hidden, context.attend(layer.index, queries))
 
-    def _restore_snapshot(self, blocks: int) -> int:
-        """Return how many blocks the snapshot covers. One that no longer fits covers none."""
+    def _restore_snapshot(self, blocks: list[int]) -> int:
+        """Return the first block that the snapshot lacks. One that no longer fits lacks all."""
         state = self.archive.snapshot()
-        room = self.kv.shape[1] - self.block_tokens
-        if not state or state["blocks"] > blocks or state["kv"].shape[1] > room:
+        if not state or state["kv"].shape[1] > self.kv.shape[1] - self.block_tokens:
             return 0
+        tokens = state["tokens"]
+        after = int(state["blocks"])
+        if not np.isin(tokens[tokens != NO_TOKEN].unique() // self.block_tokens, blocks).all():
+            return 0  # it shows a frame that the journal does not hold
         self.length = state["kv"].shape[1]
         for name in ("kv", "tokens", "places"):
             getattr(self, name)[:, : self.length] = state[name]
-        self._hold(self._live_tokens(), np.arange(int(state["blocks"])))  # embeddings stay on disk
-        return int(state["blocks"])
+        covered = np.array(blocks[: bisect_left(blocks, after)])
+        self._hold(self._live_tokens(), covered)  # embeddings stay on disk
+        return after

@@ -24,12 +24,14 @@ class Tier(NamedTuple):
 
 
 def tier_of(layer: int, layers: int, recency: tuple[float, float, float]) -> Tier:
-    shallow, deep = layers // 10, layers * 7 // 10
+    shallow = layers // 10
+    deep = layers * 7 // 10
     if layer < shallow:
         return Tier(LOCAL_GUIDANCE, 1, 20, 0.1)
     if layer >= deep:
         return Tier(GLOBAL_GUIDANCE, 0, 0, 0.4, summarises=True)
-    depth, (weight, weight_fall, decay_fall) = (layer - shallow) / (deep - shallow), recency
+    depth = (layer - shallow) / (deep - shallow)
+    (weight, weight_fall, decay_fall) = recency
     guidance = f"{LOCAL_GUIDANCE}; {GLOBAL_GUIDANCE}"
     return Tier(guidance, weight - weight_fall * depth, 20 - decay_fall * depth, 0.3)
 
@@ -38,7 +40,8 @@ class Hermes(CompressingMemory):
     own_positions = True
 
     def compress(self, length: int) -> None:
-        layers, smoothed = len(self.kv), None
+        layers = len(self.kv)
+        smoothed = None
         for layer in reversed(range(layers)):
             tier = tier_of(layer, layers, self.backbone.preset.hermes_recency)
             scores = self._scores(layer, tier)
@@ -48,7 +51,8 @@ class Hermes(CompressingMemory):
             summary = self.kv[layer, order[kept:]].mean(0, dtype=torch.float32)
             self.keep(layer, order[:kept].sort().values[:, None])
             if tier.summarises:
-                self.kv[layer, kept], self.tokens[layer, kept] = summary, NO_TOKEN
+                self.kv[layer, kept] = summary
+                self.tokens[layer, kept] = NO_TOKEN
                 self.places[layer, kept] = self.places[layer, kept - 1] + 1
         self.length = length
         self._reindex()
@@ -63,7 +67,9 @@ class Hermes(CompressingMemory):
 
     def _guidance_attention(self, layer: int, guidance: str) -> Tensor:
         """As in HERMES's code, every layer projects the guidance's input embeddings, unmasked."""
-        backbone, decoder, start = self.backbone, self.backbone.decoder, self.backbone.prefix.tokens
+        backbone = self.backbone
+        decoder = self.backbone.decoder
+        start = self.backbone.prefix.tokens
         video = backbone.layout.positions(self.places[layer, : self.length])
         qkv = decoder.layers[layer].project(decoder.embed(backbone.text_ids(guidance)))
         after = video.max() + 1 + torch.arange(len(qkv), device=video.device)
@@ -75,7 +81,8 @@ class Hermes(CompressingMemory):
         return attention.mean(1)[start : start + self.length]
 
     def _reindex(self) -> None:
-        layout, places = self.backbone.layout, self.places[:, : self.length]
+        layout = self.backbone.layout
+        places = self.places[:, : self.length]
         # Looking ahead to the next compression keeps every position inside the model's range.
         furthest = layout.positions(places.max() + self.kv.shape[1] - self.length).max()
         limit = self.backbone.decoder.max_positions - POSITION_MARGIN
@@ -92,7 +99,7 @@ class Hermes(CompressingMemory):
             tokens = self.tokens[layer, slots].cpu()
             similarity = self.kv[layer, slots, 0].flatten(1).float() @ query.sum(1).flatten()
             scores = search.steer(similarity.cpu()[:, None], tokens // self.block_tokens)
-            best = scores.topk(min(self.settings.hermes_retrieve_tokens or 0, len(scores)), dim=0)
+            best = scores.topk(min(self.settings.hermes_retrieve_tokens, len(scores)), dim=0)
             ballots.append(Ballot(tokens.gather(0, best.indices), best.values))
         return Retrieval(ballots, grain=1)
 

@@ -5,12 +5,13 @@ from collections.abc import Callable
 import torch
 from torch import Tensor
 
-from frameblend_ros.kv.base import Memory
+from frameblend_ros.kv.base import Retriever
 
 
-def recompute_jointly(memory: Memory, targets: Tensor) -> None:
+def recompute_jointly(memory: Retriever, targets: Tensor) -> None:
     """Refresh sorted token ids in each layer of the context that already holds them."""
-    context, decoder = memory.context, memory.backbone.decoder
+    context = memory.context
+    decoder = memory.backbone.decoder
     hidden = memory.embeddings(targets)
     targets = targets.to(hidden.device, non_blocking=True)
     attend = joint_attention(memory, targets)
@@ -22,10 +23,13 @@ def recompute_jointly(memory: Memory, targets: Tensor) -> None:
             hidden = layer.finish(hidden, attend(layer.index, qkv))
 
 
-def joint_attention(memory: Memory, tokens: Tensor) -> Callable[[int, Tensor], Tensor]:
+def joint_attention(memory: Retriever, tokens: Tensor) -> Callable[[int, Tensor], Tensor]:
     """Causal attention over the prefix and these tokens alone, given a layer and their qkv."""
-    backbone, context = memory.backbone, memory.context
-    decoder, prefix, device = backbone.decoder, backbone.prefix, tokens.device
+    backbone = memory.backbone
+    context = memory.context
+    decoder = backbone.decoder
+    prefix = backbone.prefix
+    device = tokens.device
     cache = prefix.rotated.new_empty(decoder.kv_shape(prefix.tokens + len(tokens))[1:])
     slots = torch.arange(prefix.tokens, len(cache), device=device)
     packed = context.rotation(backbone.layout.pack(tokens[:, None]))

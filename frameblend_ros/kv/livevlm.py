@@ -31,7 +31,7 @@ class LiveVlm(CompressingMemory):
         prefix = self.backbone.prefix
         protected = PROTECTED_BLOCKS * self.block_tokens
         candidates = self.length - protected
-        for layer, queries in enumerate(self.prefilled.queries):
+        for layer, queries in enumerate(self.queries):
             keys = torch.cat([prefix.raw[layer, :, 0], self.kv[layer, :candidates, 0]])
             scores = mean_attention(queries, keys)[prefix.tokens :]
             newest = self.slots_within(layer, None)[candidates:]
@@ -55,7 +55,8 @@ class LiveVlm(CompressingMemory):
     ) -> tuple[Tensor, Tensor]:
         """Return each head's best pages and newest slots, with a score for every slot."""
         pages = max(0, len(slots) - PROTECTED_BLOCKS * self.block_tokens) // PAGE_TOKENS
-        paged, newest = slots[: pages * PAGE_TOKENS], slots[pages * PAGE_TOKENS :]
+        paged = slots[: pages * PAGE_TOKENS]
+        newest = slots[pages * PAGE_TOKENS :]
         if not int(share * pages):
             return newest, torch.zeros(newest.shape)
         keys = self.gather(layer, paged)[:, 0].unflatten(0, (pages, PAGE_TOKENS))

@@ -7,21 +7,21 @@ import torch
 from torch import Tensor
 
 from frameblend_ros.errors import UserError
-from frameblend_ros.kv.base import Ballot, Memory, Retrieval
+from frameblend_ros.kv.base import Ballot, Footprint, Memory, Retrieval
 from frameblend_ros.kv.block_store import BlockStore
 from frameblend_ros.kv.search import Search
 from frameblend_ros.models.backbone import Backbone
-from frameblend_ros.settings import Settings
+from frameblend_ros.settings import Resolved
 from frameblend_ros.store.archive import Archive
 from frameblend_ros.store.rows import Rows
 
 
 class ReKv(Memory):
     @staticmethod
-    def capacity(backbone: Backbone, settings: Settings) -> int:
+    def capacity(backbone: Backbone, settings: Resolved) -> int:
         if not settings.prefill_window:
             raise UserError("memory rekv needs a prefill_window of at least 1.")
-        if (settings.recompute_budget or 0) < backbone.block_tokens:
+        if settings.recompute_budget < backbone.block_tokens:
             raise UserError(
                 f"memory rekv needs a recompute_budget of at least {backbone.block_tokens} tokens, "
                 "to bring back a frame that has lost its KVs. To recompute no other, use "
@@ -29,12 +29,12 @@ class ReKv(Memory):
             )
         return backbone.blocks_for(settings.retrieve_frames) * backbone.block_tokens
 
-    def open(self, archive: Archive, blocks: int) -> None:
+    def open(self, archive: Archive, blocks: list[int]) -> None:
         decoder = self.backbone.decoder
         self.store = BlockStore(self.backbone, archive, self.settings.host_budget_bytes)
         # Each block's mean raw key, in every layer.
         self.index = Rows((len(decoder.layers), decoder.kv_heads * decoder.head_size))
-        for block in range(blocks):
+        for block in sorted(archive.saved("keys").intersection(blocks)):
             self.index.add([block], archive.tensor("keys", block)[None])
         self.loaded: list[list[int]] = []
         self.places = torch.empty(0, 1, dtype=torch.long, device=self.backbone.runtime.device)
@@ -68,7 +68,8 @@ class ReKv(Memory):
         if search.decided:
             ballots = [self._choose(search, torch.zeros(len(search.blocks)))] * layers
         else:
-            ballots, rows = [], self.index.locate(search.blocks.numpy())
+            ballots = []
+            rows = self.index.locate(search.blocks.numpy())
             for layer, query in self.context.probe(search.question):
                 # Summing a group's queries first gives ReKV's score from a smaller index.
                 scores = self.index.dot(rows, query.sum(1).flatten().cpu(), layer)
@@ -106,7 +107,8 @@ class ReKv(Memory):
         self.context.arrange(layer, torch.from_numpy(tokens).view(-1, 1), self.places)
 
     def embeddings(self, tokens: Tensor) -> Tensor:
-        size, runtime = self.block_tokens, self.backbone.runtime
+        size = self.block_tokens
+        runtime = self.backbone.runtime
         blocks, order = (tokens // size).unique_consecutive(return_inverse=True)
         parts = [self.store.embeddings(block) for block in blocks.tolist()]
         whole = torch.cat([part.to(runtime.device, non_blocking=True) for part in parts])
@@ -114,19 +116,15 @@ class ReKv(Memory):
             whole if len(whole) == len(tokens) else whole[order * size + tokens % size]
         )
 
-    @property
-    def nbytes(self) -> int:
-        return self.store.nbytes + self.index.nbytes
+    def footprint(self) -> Footprint:
+        cold = (self.index.count - len(self.store.kvs)) * self.backbone.frames_per_block
+        return Footprint(self.store.nbytes + self.index.nbytes, self.store.slack_bytes, cold)
 
     @property
     def least_bytes(self) -> int:
         backbone = self.backbone
         values = math.prod(backbone.decoder.kv_shape(backbone.block_tokens))
         return 4 * values * backbone.runtime.stored_dtype.itemsize
-
-    @property
-    def slack_bytes(self) -> int:
-        return self.store.slack_bytes
 
     def sizing(self) -> str:
         per_hour = 3600 * self.settings.fps / self.backbone.frames_per_block / 2**30
@@ -139,10 +137,6 @@ class ReKv(Memory):
             f"{budget / (kvs + embeddings):.1f} h, and embeddings for {budget / embeddings:.1f} h; "
             "then they go to disk."
         )
-
-    @property
-    def frames_without_kvs(self) -> int:
-        return (self.index.count - len(self.store.kvs)) * self.backbone.frames_per_block
 
     def shrink(self) -> bool:
         return self.store.shrink()

@@ -7,7 +7,6 @@ from torch import Tensor
 
 from frameblend_ros.models.attention import merge
 from frameblend_ros.models.backbone import Backbone
-from frameblend_ros.models.decoder import Decoder
 
 SCORING_QUERIES = 32
 
@@ -25,16 +24,13 @@ class Prefilled(NamedTuple):
         tokens = min(SCORING_QUERIES, backbone.block_tokens)
         return cls(kv, kv.new_empty(len(kv), tokens, decoder.heads, decoder.head_size))
 
-    def record(self, decoder: Decoder, layer: int, qkv: Tensor) -> None:
-        self.kv[layer] = decoder.raw_kv(qkv)
-        self.queries[layer] = qkv[-self.queries.shape[1] :, : decoder.heads]
-
 
 class Window:
     """Keys are rotated once, at their place in the whole stream: only distances matter to RoPE."""
 
     def __init__(self, backbone: Backbone, tokens: int) -> None:
-        self.backbone, self.tokens = backbone, tokens
+        self.backbone = backbone
+        self.tokens = tokens
         self.cache = backbone.decoder.new_cache(2 * (tokens + backbone.block_tokens))
         self.sinks = backbone.prefix.rotated.clone()
         self.prefilled = Prefilled.empty(backbone)
@@ -48,13 +44,17 @@ class Window:
 
     def prefill(self, embeddings: Tensor) -> Prefilled:
         """Compute a block's KVs. It joins the window only with `advance`."""
-        prefix, layout, count = self.backbone.prefix, self.backbone.layout, len(embeddings)
+        prefix = self.backbone.prefix
+        layout = self.backbone.layout
+        count = len(embeddings)
         positions = layout.positions(torch.arange(self.seen, self.seen + count))
         if prefix.tokens + self.seen + count <= self.tokens:
-            sinks, sink_positions = prefix.rotated, positions
+            sinks = prefix.rotated
+            sink_positions = positions
         else:  # as in ReKV, the prefix now stays one window away from every token
             far = layout.positions(torch.tensor(self.tokens - 1 - prefix.tokens)).max()
-            sinks, sink_positions = prefix.raw, far.expand_as(positions)
+            sinks = prefix.raw
+            sink_positions = far.expand_as(positions)
         self.sinks.copy_(sinks)
         bounds = torch.tensor([max(0, self.end - self.tokens + 1), self.end + count]).int()
         self.step(embeddings, torch.stack([positions, sink_positions]), bounds)
@@ -69,12 +69,15 @@ class Window:
             self.end = self.tokens
 
     def _step(self, hidden: Tensor, positions: Tensor, bounds: Tensor) -> None:
-        decoder, attention = self.backbone.decoder, self.backbone.runtime.attention
+        decoder = self.backbone.decoder
+        attention = self.backbone.runtime.attention
         rotation, sink_rotation = (decoder.rope.at(axes[:, None]) for axes in positions)
         slots = torch.arange(-len(hidden), 0, device=hidden.device) + bounds[1]
+        kv, last_queries = self.prefilled
         for layer, cache, sinks in zip(decoder.layers, self.cache, self.sinks, strict=True):
             qkv = layer.project(hidden)
-            self.prefilled.record(decoder, layer.index, qkv)
+            kv[layer.index] = decoder.raw_kv(qkv)
+            last_queries[layer.index] = qkv[-last_queries.shape[1] :, : decoder.heads]
             if layer is decoder.layers[-1]:
                 return  # nothing reads its output
             queries = decoder.remember(qkv, rotation, cache, slots)

@@ -1,16 +1,19 @@
-"""Thumbnails, and the test for an unchanged view."""
+"""Keyframes and their thumbnails, and the test for an unchanged view."""
 
 import io
+import math
 
 import cv2
 import numpy as np
 from PIL import Image
 
-THUMBNAIL_PIXELS = 320  # along the longer side
+KEYFRAME_PIXELS = 768  # along the longer side
+THUMBNAIL_PIXELS = 320
 CELL_PIXELS = 8  # the least; averaging over a cell removes most sensor noise
 MAX_CELLS = 120  # along the longer side
 # The change in one cell, out of 255, that always counts and that never does.
-CLEAR_CHANGE, NEGLIGIBLE_CHANGE = 16, 6
+CLEAR_CHANGE = 16
+NEGLIGIBLE_CHANGE = 6
 
 
 def to_jpeg(rgb: np.ndarray, quality: int) -> bytes:
@@ -22,7 +25,17 @@ def from_jpeg(data: bytes) -> np.ndarray:
     return np.array(Image.open(io.BytesIO(data)))
 
 
-def thumbnail(rgb: np.ndarray) -> bytes:
+def keyframe(rgb: np.ndarray) -> bytes:
+    return to_jpeg(_shrunk(rgb, max(rgb.shape[:2]) / KEYFRAME_PIXELS), quality=85)
+
+
+def thumbnail(keyframe: bytes) -> bytes:
+    picture = Image.open(io.BytesIO(keyframe))
+    if max(picture.size) <= THUMBNAIL_PIXELS:
+        return keyframe
+    factor = max(picture.size) / THUMBNAIL_PIXELS
+    picture.draft("RGB", (math.ceil(picture.width / factor), math.ceil(picture.height / factor)))
+    rgb = np.asarray(picture)
     return to_jpeg(_shrunk(rgb, max(rgb.shape[:2]) / THUMBNAIL_PIXELS), quality=80)
 
 

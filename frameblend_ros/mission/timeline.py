@@ -1,4 +1,4 @@
-"""When and where each picture was seen, and what it looked like."""
+"""When and where each frame was seen."""
 
 from array import array
 from bisect import bisect_left, bisect_right
@@ -6,25 +6,30 @@ from bisect import bisect_left, bisect_right
 import numpy as np
 
 from frameblend_ros.records import Coverage, Span
-from frameblend_ros.store.archive import Archive
-from frameblend_ros.store.journal import Sighting
+from frameblend_ros.store.journal import Entry
 
-SIGHTING_BYTES = 700  # of Python objects, with a pose
+ENTRY_BYTES = 800  # of Python objects, with a pose
 PAUSE_PERIODS = 2.5  # without a frame, that count as a gap
 MAX_GAPS = 64  # the longest are reported
+NO_BLOCK = -1
 
 
 class Timeline:
-    def __init__(self, archive: Archive, sightings: list[Sighting]) -> None:
-        self.archive, self.sightings = archive, sightings
-        self.times = array("d", (sighting.t for sighting in sightings))
-        self.shown = array("q", (sighting.picture for sighting in sightings))
-        self.thumbnails: dict[int, bytes] = {}  # those not yet left to the archive
-        self.thumbnail_bytes = 0
+    """Ids, keyframes and blocks all rise with time, and any of them may have holes.
 
-    @property
-    def pictures(self) -> int:
-        return self.shown[-1] + 1 if self.shown else 0
+    A `range` here is of places in `entries`, which mean nothing beyond one question.
+    """
+
+    def __init__(self, entries: list[Entry]) -> None:
+        self.entries: list[Entry] = []
+        self.times = array("d")  # by entry
+        self.shown = array("q")  # likewise: the keyframe
+        self.keyframes = array("q")  # each once
+        self.blocks = array("q")  # of those
+        self.sampled = 0  # frames that are not glances
+        self.still = 0
+        for entry in entries:
+            self.add(entry)
 
     @property
     def now(self) -> float:
@@ -32,47 +37,56 @@ class Timeline:
 
     @property
     def nbytes(self) -> int:
-        return len(self.sightings) * SIGHTING_BYTES + self.thumbnail_bytes
+        return len(self.entries) * ENTRY_BYTES
 
-    def add(self, sighting: Sighting, thumbnail: bytes | None = None) -> None:
-        self.sightings.append(sighting)
-        self.times.append(sighting.t)
-        self.shown.append(sighting.picture)
-        if thumbnail:
-            self.thumbnails[sighting.picture] = thumbnail
-            self.thumbnail_bytes += len(thumbnail)
+    def add(self, entry: Entry) -> None:
+        if self.shown and self.shown[-1] == entry.keyframe:
+            self.still += 1
+        else:
+            self.keyframes.append(entry.keyframe)
+            self.blocks.append(NO_BLOCK if entry.block is None else entry.block)
+        self.sampled += entry.block is not None
+        self.entries.append(entry)
+        self.times.append(entry.t)
+        self.shown.append(entry.keyframe)
 
-    def thumbnail(self, picture: int) -> bytes:
-        return self.thumbnails.get(picture) or self.archive.read("thumbnail", picture)
-
-    def shrink(self) -> bool:
-        oldest = next(iter(self.thumbnails), None)
-        if oldest is None or not self.archive.keep("thumbnail", oldest, self.thumbnails[oldest]):
-            return False
-        self.drop_thumbnail(oldest)
-        return True
-
-    def drop_thumbnail(self, picture: int) -> None:
-        self.thumbnail_bytes -= len(self.thumbnails.pop(picture, b""))
+    def entry(self, frame_id: int) -> Entry | None:
+        place = bisect_left(self.entries, frame_id, key=lambda entry: entry.id)
+        return next((e for e in self.entries[place : place + 1] if e.id == frame_id), None)
 
     def within(self, since: float, until: float) -> range:
-        """The sightings inside a question's bounds."""
+        """The frames inside a question's bounds."""
         start = self.now + since if since < 0 else since
-        end = self.now + until if until <= 0 else until
+        return self.between(start, self.now + until if until <= 0 else until)
+
+    def between(self, start: float, end: float) -> range:
         slack = 1e-6  # times come from differences of large floats
         return range(bisect_left(self.times, start - slack), bisect_right(self.times, end + slack))
 
-    def sighting_of(self, picture: int, span: range, last: bool) -> Sighting:
-        """The first or last time that a picture was in view, within the span."""
-        if last:
-            return self.sightings[bisect_right(self.shown, picture, span.start, span.stop) - 1]
-        return self.sightings[bisect_left(self.shown, picture, span.start, span.stop)]
+    def keyframes_in(self, span: range) -> np.ndarray:
+        return np.unique(np.array(self.shown[span.start : span.stop], np.int64))
 
-    def coverage(self, span: range, remembered: np.ndarray, period: float) -> Coverage:
-        """A gap is a long pause between frames, or a run of pictures not `remembered`."""
+    def blocks_of(self, keyframes: np.ndarray) -> np.ndarray:
+        return np.array(self.blocks, np.int64)[np.searchsorted(self.keyframes, keyframes)]
+
+    def keyframes_with(self, block: int) -> list[int]:
+        """A block's keyframes, and the glances that came before the next block."""
+        latest = np.maximum.accumulate(self.blocks)
+        return np.array(self.keyframes)[latest == block].tolist()
+
+    def showing(self, keyframe: int, span: range) -> range:
+        """The frames of a span that have this keyframe."""
+        bounds = (self.shown, keyframe, span.start, span.stop)
+        return range(bisect_left(*bounds), bisect_right(*bounds))
+
+    def coverage(self, span: range, searched: np.ndarray, period: float) -> Coverage:
+        """A gap is a long pause between frames, or a sampled frame that was not `searched`."""
         part = slice(span.start, span.stop)
-        kept = np.flatnonzero(np.isin(np.array(self.shown[part]), remembered))
-        times = np.array(self.times[part])[kept]
+        shown = np.array(self.shown[part])
+        is_searched = np.isin(shown, searched)
+        counts = is_searched | (self.blocks_of(shown) != NO_BLOCK)
+        kept = np.flatnonzero(is_searched[counts])
+        times = np.array(self.times[part])[is_searched]
         pauses = np.diff(times)
         # A steady slow pace, from a slow camera or another fps, is no gap.
         beside = np.fmin(np.append(np.nan, pauses)[:-1], np.append(pauses, np.nan)[1:])

@@ -12,7 +12,8 @@ from torch import Tensor
 from torch.nn.attention.bias import causal_lower_right
 from torch.nn.functional import pad, scaled_dot_product_attention
 
-FEW_QUERIES, LONG_CACHE = 128, 4000
+FEW_QUERIES = 128
+LONG_CACHE = 4000
 SPLITS = 8  # fewer than any prefix's tokens, so that no part is empty
 _flash_operator = torch.ops.aten._flash_attention_forward.default
 
@@ -31,7 +32,8 @@ class Attention:
         by_head = queries.transpose(0, 1)[None]
         if queries.is_cuda:  # not every fused kernel takes grouped heads, or a dense mask
             group = by_head.shape[1] // keys.shape[1]
-            keys, values = keys.repeat_interleave(group, 1), values.repeat_interleave(group, 1)
+            keys = keys.repeat_interleave(group, 1)
+            values = values.repeat_interleave(group, 1)
             mask: Tensor = causal_lower_right(tokens, end - start)
         else:
             mask = _mask(tokens, end - start, end - start, queries.device, queries.dtype)
@@ -75,7 +77,8 @@ class FlashAttention(Attention):
         if len(queries) < LONG_CACHE:
             return super().causal_over_all(queries, cache)
         # SDPA may use cuDNN, which is faster, but wants a square and plans anew for each size.
-        ahead, after = len(cache) - len(queries), -len(cache) % 1024
+        ahead = len(cache) - len(queries)
+        after = -len(cache) % 1024
         by_head = pad(queries, (0, 0, 0, 0, ahead, after)).transpose(0, 1)[None]
         keys, values = pad(cache, (0,) * 7 + (after,))[None].permute(2, 0, 3, 1, 4)
         attended = scaled_dot_product_attention(

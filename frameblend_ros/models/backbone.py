@@ -69,8 +69,8 @@ class Backbone(ABC):
         `t` is in seconds since the mission's first frame. The next call may overwrite the result.
         """
 
-    def blocks_for(self, frames: int | None) -> int:
-        return math.ceil((frames or 0) / self.frames_per_block)
+    def blocks_for(self, frames: int) -> int:
+        return math.ceil(frames / self.frames_per_block)
 
     def template_ids(self, text: str) -> list[int]:
         return self.tokenizer.encode(text, add_special_tokens=False).ids

@@ -100,7 +100,8 @@ def _is_complete(folder: Path) -> bool:
 def _check_fit(name: str, family: Any, config: Any, runtime: Runtime) -> None:
     with torch.device("meta"):
         parameters = family(config).num_parameters()
-    needed, free = parameters * runtime.dtype.itemsize, runtime.free_bytes()
+    needed = parameters * runtime.dtype.itemsize
+    free = runtime.free_bytes()
     if needed > free:
         raise UserError(
             f"{name} needs {needed / 2**30:.1f} GiB for its weights, and {runtime.device} has "

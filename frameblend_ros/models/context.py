@@ -40,8 +40,10 @@ class Context:
     """
 
     def __init__(self, backbone: Backbone, video_tokens: int, text_tokens: int) -> None:
-        self.decoder, self.layout = backbone.decoder, backbone.layout
-        self.runtime, self.start = backbone.runtime, backbone.prefix.tokens
+        self.decoder = backbone.decoder
+        self.layout = backbone.layout
+        self.runtime = backbone.runtime
+        self.start = backbone.prefix.tokens
         self.text_tokens = text_tokens
         slots = self.start + video_tokens + text_tokens + GRAPHED_LENGTHS[-1]
         cache = self.decoder.new_cache(slots)
@@ -105,7 +107,8 @@ class Context:
 
     def places_of(self, layer: int, targets: Tensor) -> Tensor:
         """Where tokens sit in a layer. Those that it lacks fall between their neighbours."""
-        tokens, places = self.tokens[layer][:, 0], self.places[layer][:, 0]
+        tokens = self.tokens[layer][:, 0]
+        places = self.places[layer][:, 0]
         return self.layout.interpolate(
             targets, tokens[tokens != NO_TOKEN], places[tokens != NO_TOKEN]
         )[:, None]
@@ -121,7 +124,8 @@ class Context:
         Yields each layer's index and mean raw query [KV heads, heads per group, head size]. The
         caller fills that layer before asking for the next, since the next query depends on it.
         """
-        decoder, count = self.decoder, len(question)
+        decoder = self.decoder
+        count = len(question)
         graphed = self.runtime.fast and count <= PROBE_LENGTH
         hidden = _padded(question, PROBE_LENGTH) if graphed else question
         qkv = decoder.layers[0].project(hidden)
@@ -138,7 +142,8 @@ class Context:
         self, index: int, hidden: Tensor, qkv: Tensor, bounds: Tensor
     ) -> tuple[Tensor, Tensor]:
         """Finish the layer before `index`, and project for this one."""
-        decoder, cache = self.decoder, self.caches[index - 1]
+        decoder = self.decoder
+        cache = self.caches[index - 1]
         steps = torch.arange(len(hidden), device=hidden.device)
         rotation = decoder.rope.at((steps + self.text_positions[index - 1])[:, None, None])
         queries = decoder.remember(qkv, rotation, cache, steps + (bounds[1] - len(hidden)))
@@ -157,12 +162,15 @@ class Context:
         return self.graphed_text(_padded(text, length), counters)
 
     def _run_text(self, hidden: Tensor, counters: Tensor) -> Tensor:
-        earlier, last, text_slots = counters[0], counters[1:2], counters[2:]
+        earlier = counters[0]
+        last = counters[1:2]
+        text_slots = counters[2:]
         steps = torch.arange(len(hidden), device=hidden.device) + earlier
         slots = text_slots[:, None] + steps  # [layers, tokens]
         bounds = torch.nn.functional.pad(slots[:, -1:] + 1, (1, 0)).int()
         cos, sin = self.decoder.rope.at((self.text_positions[:, None] + steps)[..., None, None])
-        remember, attend = self.decoder.remember, self.runtime.attention.causal
+        remember = self.decoder.remember
+        attend = self.runtime.attention.causal
         for layer, cache, layer_slots, layer_bounds, rotation in zip(
             self.decoder.layers, self.caches, slots, bounds, map(Rotation, cos, sin), strict=True
         ):

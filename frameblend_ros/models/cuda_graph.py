@@ -15,7 +15,9 @@ class CudaGraph:
     """
 
     def __init__(self, function: Callable[..., Any], device: torch.device, pool: Any) -> None:
-        self.function, self.device, self.pool = function, device, pool
+        self.function = function
+        self.device = device
+        self.pool = pool
         self.recordings: dict[tuple, tuple[torch.cuda.CUDAGraph, list[Tensor], Any]] = {}
 
     def __call__(self, *inputs: Tensor) -> Any:

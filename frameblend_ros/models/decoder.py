@@ -26,7 +26,8 @@ def swiglu(gate_and_up: Tensor) -> Tensor:
 
 class Norm:
     def __init__(self, source: Any, runtime: Runtime) -> None:
-        self.weight, self.epsilon = runtime.tensor(source.weight).clone(), source.variance_epsilon
+        self.weight = runtime.tensor(source.weight).clone()
+        self.epsilon = source.variance_epsilon
 
     def __call__(self, hidden: Tensor) -> Tensor:
         return rms_norm(hidden, self.weight.shape, self.weight, self.epsilon)
@@ -34,9 +35,11 @@ class Norm:
 
 class Layer:
     def __init__(self, index: int, source: Any, runtime: Runtime) -> None:
-        attention, mlp = source.self_attn, source.mlp
+        attention = source.self_attn
+        mlp = source.mlp
         linear = partial(runtime.linear, outliers=True)
-        self.index, self.head_size = index, attention.head_dim
+        self.index = index
+        self.head_size = attention.head_dim
         self.attention_norm = Norm(source.input_layernorm, runtime)
         self.qkv = linear(attention.q_proj, attention.k_proj, attention.v_proj)
         self.output = linear(attention.o_proj)
@@ -62,11 +65,14 @@ class Decoder:
             raise UserError("Models with scaled RoPE or sliding layers are not supported.")
         self.runtime = runtime
         self.layers = [Layer(index, layer, runtime) for index, layer in enumerate(source.layers)]
-        self.heads, self.kv_heads = config.num_attention_heads, config.num_key_value_heads
-        self.head_size, self.hidden_size = self.layers[0].head_size, config.hidden_size
+        self.heads = config.num_attention_heads
+        self.kv_heads = config.num_key_value_heads
+        self.head_size = self.layers[0].head_size
+        self.hidden_size = config.hidden_size
         self.max_positions = config.max_position_embeddings
         self.vocabulary = runtime.tensor(source.embed_tokens.weight).clone()
-        self.norm, self.head = Norm(source.norm, runtime), runtime.linear(head, outliers=True)
+        self.norm = Norm(source.norm, runtime)
+        self.head = runtime.linear(head, outliers=True)
         frequencies = rope["rope_theta"] ** -(torch.arange(0, self.head_size, 2) / self.head_size)
         self.rope = Rope(frequencies.to(runtime.device), rope.get("mrope_section"))
         self.rotate = runtime.fused(rotate)

@@ -1,10 +1,12 @@
 """Greedy decoding, streamed as text."""
 
+import math
 from collections.abc import Iterator
 
 import torch
 from torch import Tensor
 
+from frameblend_ros.errors import UserError
 from frameblend_ros.models.backbone import Backbone
 from frameblend_ros.models.context import Context
 
@@ -22,7 +24,8 @@ def generate(
     `leaning` is added to the first token's logits for "yes", less those for "no".
     """
     ids: list[int] = []
-    sent, step = "", prompt
+    sent = ""
+    step = prompt
     for _ in range(max_tokens):
         logits = context.extend(step)
         if leaning and not ids:
@@ -43,4 +46,10 @@ def _choose(logits: Tensor, earlier: list[int], penalty: float) -> int:
     if penalty != 1 and earlier:
         seen = logits[earlier]
         logits[earlier] = torch.where(seen > 0, seen / penalty, seen * penalty)
-    return int(logits.argmax())
+    best, token = logits.max(0)
+    if not math.isfinite(best):
+        raise UserError(
+            "The model's output is not finite. Its weights or the mission are damaged, or its "
+            "dtype is too narrow: try bfloat16 or float32."
+        )
+    return int(token)

@@ -1,11 +1,22 @@
-"""How much host memory this process may still take."""
+"""How much host memory this process may still take, and giving it back."""
 
+import ctypes
+import gc
 from pathlib import Path
 
 import psutil
+import torch
 
 # The limit's file and the name of the unreclaimable use, in cgroup versions 2 and 1.
 CGROUP_FILES = (("", "memory.max", "anon"), ("memory", "memory.limit_in_bytes", "total_rss"))
+
+
+def release_memory() -> None:
+    """Return what a closed engine held to the system. Left alone, the allocators keep it."""
+    gc.collect()  # the models hold cycles
+    torch.cuda.empty_cache()
+    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):  # glibc's
+        trim(0)
 
 
 def free_host_bytes(

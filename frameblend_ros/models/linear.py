@@ -18,7 +18,8 @@ class Linear(Protocol):
 
 class FloatLinear:
     def __init__(self, weight: Tensor, bias: Tensor | None) -> None:
-        self.weight, self.bias = weight, bias
+        self.weight = weight
+        self.bias = bias
 
     def __call__(self, x: Tensor, residual: Tensor | None = None) -> Tensor:
         if residual is not None and self.bias is None:

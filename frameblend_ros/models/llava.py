@@ -32,7 +32,8 @@ class LlavaOneVision(Backbone):
     stop_tokens = ("<|im_end|>", "<|endoftext|>")
 
     def __init__(self, checkpoint: Checkpoint, runtime: Runtime, fps: float) -> None:
-        source, config = checkpoint.model.model, checkpoint.model.config
+        source = checkpoint.model.model
+        config = checkpoint.model.config
         features = (config.vision_feature_layer, config.vision_feature_select_strategy)
         if features != (-1, "full") or config.projector_hidden_act != "gelu":
             raise UserError("Only LLaVA models that project the whole last layer are supported.")

@@ -16,12 +16,14 @@ def upload(rgb: np.ndarray, runtime: Runtime) -> Tensor:
 
 class Preprocessor:
     def __init__(self, checkpoint: Checkpoint, size: tuple[int, int], runtime: Runtime) -> None:
-        self.size, self.runtime = size, runtime  # height and width
+        self.size = size  # height and width
+        self.runtime = runtime
         mean, std = (
             torch.tensor(checkpoint.preprocessing[name], device=runtime.device)[:, None, None]
             for name in ("image_mean", "image_std")
         )
-        self.scale, self.shift = 1 / (255 * std), -mean / std
+        self.scale = 1 / (255 * std)
+        self.shift = -mean / std
 
     def __call__(self, picture: Tensor) -> Tensor:
         source = picture.float() if self.runtime.cuda else picture  # only CPUs resize bytes

@@ -45,10 +45,13 @@ class GridLayout(Layout):
 
     def __init__(self, prefix_tokens: int, rows: int, columns: int, time_step: float) -> None:
         super().__init__(prefix_tokens)
-        self.grain, self.columns, self.time_step = rows * columns, columns, time_step
+        self.grain = rows * columns
+        self.columns = columns
+        self.time_step = time_step
 
     def positions(self, places: Tensor) -> Tensor:
-        time, cell = (places // self.grain * self.time_step).long(), places % self.grain
+        time = (places // self.grain * self.time_step).long()
+        cell = places % self.grain
         axes = (time, cell // self.columns, cell % self.columns)
         return torch.stack(axes, dim=-1) + self.prefix_tokens
 

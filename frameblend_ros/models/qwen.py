@@ -10,7 +10,8 @@ from frameblend_ros.models.pixels import Preprocessor
 from frameblend_ros.models.positions import GridLayout
 from frameblend_ros.models.runtime import Runtime
 
-ROWS, COLUMNS = 12, 18  # tokens: near LLaVA's 196, in a shape between 4:3 and 16:9
+ROWS = 12  # tokens: near LLaVA's 196, in a shape between 4:3 and 16:9
+COLUMNS = 18
 
 
 class QwenVl(Backbone):
@@ -28,7 +29,8 @@ class QwenVl(Backbone):
     def __init__(self, checkpoint: Checkpoint, runtime: Runtime, fps: float) -> None:
         super().__init__(checkpoint, runtime, fps)
         config = checkpoint.model.config.vision_config
-        self.patch, self.merge = config.patch_size, config.spatial_merge_size
+        self.patch = config.patch_size
+        self.merge = config.spatial_merge_size
         cell = self.patch * self.merge  # pixels along one token's side
         self.preprocess = Preprocessor(checkpoint, (ROWS * cell, COLUMNS * cell), runtime)
         self.tower = checkpoint.model.model.visual.to(runtime.device)

@@ -96,7 +96,8 @@ def _choose_device(name: str) -> torch.device:
         return torch.device(name)
     if not re.fullmatch(r"cuda(:\d+)?", name):
         raise UserError(f"device must be auto, cpu, cuda or cuda:N, not {name!r}.")
-    index, count = int(name.partition(":")[2] or 0), torch.cuda.device_count()
+    index = int(name.partition(":")[2] or 0)
+    count = torch.cuda.device_count()
     if index >= count:
         raise UserError(f"device is {name}, but torch {torch.__version__} sees {count} GPUs.")
     return torch.device("cuda", index)

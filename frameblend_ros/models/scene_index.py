@@ -16,9 +16,11 @@ class SceneIndex:
     """Pictures and texts become unit vectors [width], in float32 on the device."""
 
     def __init__(self, checkpoint: Checkpoint, runtime: Runtime) -> None:
-        vision, text = checkpoint.model.vision_model, checkpoint.model.text_model
+        vision = checkpoint.model.vision_model
+        text = checkpoint.model.text_model
         size = vision.config.image_size
-        self.runtime, self.width = runtime, vision.config.hidden_size
+        self.runtime = runtime
+        self.width = vision.config.hidden_size
         self.preprocess = Preprocessor(checkpoint, (size, size), runtime)
         self.tower = VisionTower(vision, runtime)
         self.vision_norm = LayerNorm(vision.post_layernorm, runtime)

@@ -25,7 +25,8 @@ def attend_in_bfloat16(queries: Tensor, keys: Tensor, values: Tensor) -> Tensor:
 class LayerNorm:
     def __init__(self, source: Any, runtime: Runtime) -> None:
         self.weight = runtime.tensor(source.weight).clone()
-        self.bias, self.epsilon = runtime.tensor(source.bias).clone(), source.eps
+        self.bias = runtime.tensor(source.bias).clone()
+        self.epsilon = source.eps
 
     def __call__(self, hidden: Tensor) -> Tensor:
         return layer_norm(hidden, self.weight.shape, self.weight, self.bias, self.epsilon)
@@ -33,17 +34,20 @@ class LayerNorm:
 
 class EncoderLayer:
     def __init__(self, source: Any, runtime: Runtime) -> None:
-        attention, mlp = source.self_attn, source.mlp
+        attention = source.self_attn
+        mlp = source.mlp
         if mlp.config.hidden_act != "gelu_pytorch_tanh":
             raise UserError(f"SigLIP towers that use {mlp.config.hidden_act} are not supported.")
         # On a CPU the exact form is 4x faster, and differs by far less than int8's rounding.
         self.gelu = "none" if runtime.precision == "int8" else "tanh"
-        self.heads, self.round_attention = attention.num_heads, runtime.cpu_bfloat16
+        self.heads = attention.num_heads
+        self.round_attention = runtime.cpu_bfloat16
         self.attention_norm = LayerNorm(source.layer_norm1, runtime)
         self.qkv = runtime.linear(attention.q_proj, attention.k_proj, attention.v_proj)
         self.output = runtime.linear(attention.out_proj)
         self.mlp_norm = LayerNorm(source.layer_norm2, runtime)
-        self.up, self.down = runtime.linear(mlp.fc1), runtime.linear(mlp.fc2)
+        self.up = runtime.linear(mlp.fc1)
+        self.down = runtime.linear(mlp.fc2)
 
     def __call__(self, hidden: Tensor) -> Tensor:
         qkv = self.qkv(self.attention_norm(hidden)).view(1, len(hidden), 3, self.heads, -1)

@@ -22,16 +22,20 @@ class Refusal(Exception):
     """Ends a question with a status other than OK."""
 
     def __init__(self, status: Status, message: str) -> None:
-        self.status, self.message = status, message
+        self.status = status
+        self.message = message
 
 
 class Answering:
     """`answer` holds what is known so far, so that an interrupted question can report it."""
 
     def __init__(self, mission: Mission, question: Question) -> None:
-        self.mission, self.question, self.settings = mission, question, mission.settings
-        self.backbone, self.context = mission.backbone, mission.memory.context
-        self.answer = Answer(question.text, frames=len(mission.timeline.sightings))
+        self.mission = mission
+        self.question = question
+        self.settings = mission.settings
+        self.backbone = mission.backbone
+        self.context = mission.memory.context
+        self.answer = Answer(question.text, frames=mission.timeline.sampled)
         self.started = time.perf_counter()
 
     def run(self, on_text: Callable[[str], None], cancelled: Callable[[], bool]) -> None:
@@ -43,7 +47,7 @@ class Answering:
         try:
             prompt = self._prompt()
             poll()
-            with self.mission.up_to_date():
+            with self.mission.prefill.up_to_date(self.mission.timeline.now):
                 self._recall(prompt, on_text)
         finally:
             self.context.poll = lambda: None
@@ -76,11 +80,13 @@ class Answering:
 
     def _recall(self, prompt: Tensor, on_text: Callable[[str], None]) -> None:
         recall = Recall(self.mission, self.question, self.wording)
-        searches = recall.searches() if len(recall.pictures) else []
+        searches = recall.searches() if len(recall.keyframes) else []
         for search in searches:
             if self.answer.latency.tokens < self.max_tokens and self._fill_context(recall, search):
-                reply = self._say_when_and_where if self.wording.from_evidence else self._decode
-                reply(prompt, recall, on_text)
+                if self.wording.from_evidence:
+                    self._say_when_and_where(prompt, recall, on_text)
+                else:
+                    self._decode(prompt, recall.leaning(), recall.focus.singly, on_text)
         if not self.answer.evidence:
             raise Refusal(
                 Status.NO_FRAMES,
@@ -97,10 +103,12 @@ class Answering:
         ranked, votes = tally(retrieval.ballots)
         retrieve_ms = self._elapsed_ms()
 
-        rule, budget = self.settings.recompute, self.settings.recompute_budget or 0
+        rule = self.settings.recompute
+        budget = self.settings.recompute_budget
         if self.question.baseline:
-            rule, budget = "qts", len(ranked) * retrieval.grain
-        shown = blend(memory, retrieval, ranked, rule, budget)
+            rule = "qts"
+            budget = len(ranked) * retrieval.grain
+        shown = blend(memory, retrieval, ranked, rule, budget, self.settings.cacheblend_ratio)
         # A GPU is still recomputing, so this costs no time there.
         recall.note_shown(ranked[shown] * retrieval.grain // memory.block_tokens, votes[shown])
         self.answer = replace(self.answer, evidence=recall.evidence(), coverage=recall.coverage)
@@ -122,19 +130,20 @@ class Answering:
         )
         if confirmed and self.wording.follow_up:
             self.context.drop_text()
-            self._decode(self.backbone.prompt(self.wording.follow_up), recall, on_text)
+            self._decode(self.backbone.prompt(self.wording.follow_up), 0, False, on_text)
 
-    def _decode(self, prompt: Tensor, recall: Recall, on_text: Callable[[str], None]) -> None:
+    def _decode(
+        self, prompt: Tensor, leaning: float, one_sentence: bool, on_text: Callable[[str], None]
+    ) -> None:
         room = self.max_tokens - self.answer.latency.tokens
         penalty = self.settings.repetition_penalty
-        leaning = 0 if self.wording.from_evidence else recall.leaning()
-        joiner = " " if self.answer.text else ""
+        earlier = self.answer.text
         for delta in generate(self.backbone, self.context, prompt, room, penalty, leaning):
             self._clock(tokens=self.answer.latency.tokens + 1)
-            self._say(delta and joiner + delta, on_text)
-            joiner = "" if delta else joiner
+            opens = delta and earlier and self.answer.text == earlier
+            self._say(f" {delta}" if opens else delta, on_text)
             self.context.poll()
-            if recall.focus.singly and delta.endswith("."):
+            if one_sentence and delta.endswith("."):
                 break
         self._say("", on_text)  # an empty answer has a first token too
 

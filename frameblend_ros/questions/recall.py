@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 
 from frameblend_ros.kv.search import Search
+from frameblend_ros.mission import pictures
 from frameblend_ros.mission.mission import Mission
 from frameblend_ros.questions.focus import Focus, evenly, focus_on, newest
 from frameblend_ros.questions.wording import Wording
@@ -22,13 +23,11 @@ class Recall:
     def __init__(self, mission: Mission, question: Question, wording: Wording) -> None:
         self.wording = wording
         self.shown = torch.empty(2, 0, dtype=torch.long)
-        self.mission, self.question, timeline = mission, question, mission.timeline
+        self.mission = mission
+        self.question = question
+        timeline = mission.timeline
         self.span = timeline.within(question.since, question.until)
-        self.remembered = mission.remembered()
-        self.pictures = self.remembered[:0]  # the candidates
-        if self.span:
-            first, last = timeline.shown[self.span[0]], timeline.shown[self.span[-1]]
-            self.pictures = self.remembered[(self.remembered >= first) & (self.remembered <= last)]
+        self.keyframes = mission.remembered(timeline.keyframes_in(self.span))  # the candidates
 
     def searches(self) -> list[Search]:
         """One search, or for a summary made singly, one for each view in time order."""
@@ -42,10 +41,12 @@ class Recall:
         ]
 
     def _search(self, focus: Focus) -> Search:
-        mission, settings, backbone = self.mission, self.mission.settings, self.mission.backbone
-        blocks, owners = torch.from_numpy(focus.pictures // mission.per_block).unique_consecutive(
-            return_inverse=True
-        )
+        mission = self.mission
+        settings = self.mission.settings
+        backbone = self.mission.backbone
+        blocks, owners = torch.from_numpy(
+            mission.timeline.blocks_of(focus.keyframes)
+        ).unique_consecutive(return_inverse=True)
         prior = None
         if focus.scores is not None:  # a pair is as good as its better picture
             prior = torch.full((len(blocks),), -torch.inf)
@@ -56,10 +57,10 @@ class Recall:
             limit=len(blocks)
             if self.question.baseline
             else backbone.blocks_for(settings.retrieve_frames),
-            bounded=len(focus.pictures) < mission.timeline.pictures,
+            bounded=len(focus.keyframes) < mission.timeline.sampled - mission.timeline.still,
             pinned=backbone.blocks_for(focus.recent),
             prior=prior,
-            layer_weight=settings.layer_weight or 0.0,
+            layer_weight=settings.layer_weight,
         )
 
     def note_shown(self, blocks: Tensor, votes: Tensor) -> None:
@@ -67,17 +68,20 @@ class Recall:
         self.shown = torch.cat([self.shown, torch.stack([blocks, votes])], dim=1)
 
     def evidence(self) -> tuple[Evidence, ...]:
-        mission, focus, (blocks, votes) = self.mission, self.focus, self.shown
+        mission = self.mission
+        focus = self.focus
+        (blocks, votes) = self.shown
         voted, first_rank, owners = np.unique(blocks.numpy(), True, True)
-        rows = np.flatnonzero(np.isin(focus.pictures // mission.per_block, voted))
-        own = np.searchsorted(voted, focus.pictures[rows] // mission.per_block)
+        holders = mission.timeline.blocks_of(focus.keyframes)
+        rows = np.flatnonzero(np.isin(holders, voted))
+        own = np.searchsorted(voted, holders[rows])
         if focus.scores is None:
             scores = np.bincount(owners, votes.numpy())[own]
         else:
             scores = (focus.scores[rows] - focus.scores[rows].max()).exp().numpy()
         best = np.lexsort((first_rank[own], -scores))[:MAX_EVIDENCE]
         return tuple(
-            self._describe(int(focus.pictures[rows[i]]), float(scores[i] / scores.max()))
+            self._describe(int(focus.keyframes[rows[i]]), float(scores[i] / scores.max()))
             for i in best
         )
 
@@ -85,29 +89,31 @@ class Recall:
         """Logits that the scene index adds to "yes" over "no", when asked if a thing was seen."""
         if not self.wording.sought or self.focus.match is None:
             return 0.0
-        vote = (self.mission.settings.index_vote or 0) * (self.focus.match - EVEN_MATCH)
+        vote = self.mission.settings.index_vote * (self.focus.match - EVEN_MATCH)
         return min(MAX_LEANING, max(-MAX_LEANING, vote))
 
     @cached_property
     def coverage(self) -> Coverage:
         period = 1 / self.mission.settings.fps
-        return self.mission.timeline.coverage(self.span, self.remembered, period)
+        return self.mission.timeline.coverage(self.span, self.keyframes, period)
 
     def _focus(self) -> Focus:
-        mission, question = self.mission, self.question
+        mission = self.mission
+        question = self.question
         if question.baseline:
             choose = {"uniform": evenly, "recent": newest}[question.baseline]
-            return choose(self.pictures, mission.settings.retrieve_frames or 1)
+            return choose(self.keyframes, mission.settings.retrieve_frames)
         return focus_on(
             question.text,
             self.wording,
-            self.pictures,
-            mission.scenes,
-            mission.index,
+            self.keyframes,
+            mission.indexes.scenes,
+            mission.indexes.model,
             mission.settings,
         )
 
-    def _describe(self, picture: int, score: float) -> Evidence:
+    def _describe(self, keyframe: int, score: float) -> Evidence:
         timeline = self.mission.timeline
-        seen = timeline.sighting_of(picture, self.span, last=self.focus.latest)
-        return Evidence(seen.t, seen.stamp_ns, score, seen.pose, timeline.thumbnail(picture))
+        seen = timeline.entries[timeline.showing(keyframe, self.span)[-self.focus.latest]]
+        thumbnail = pictures.thumbnail(self.mission.keyframes[keyframe])
+        return Evidence(seen.t, seen.stamp_ns, score, seen.pose, thumbnail)

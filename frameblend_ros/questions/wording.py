@@ -81,7 +81,8 @@ def read_wording(question: str) -> Wording:
     scope = next((scope for scope, pattern in SCOPES if re.search(pattern, text)), Scope.UNSTATED)
     if not SECOND_QUESTION.search(text):
         if sighting := SIGHTING.match(text):
-            thing, where = sighting["thing"], "where" in text[: sighting.start("thing")]
+            thing = sighting["thing"]
+            where = "where" in text[: sighting.start("thing")]
             follow_up = f"Where is {thing}?" if where else ""
             return _is_there(scope, thing)._replace(from_evidence=True, follow_up=follow_up)
         if EVENT.match(text):

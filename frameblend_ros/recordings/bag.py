@@ -13,12 +13,13 @@ from typing import Any
 import numpy as np
 import zstandard
 
+from frameblend_ros.camera.feed import Shot
 from frameblend_ros.camera.images import BadImage, decode_image, unless_depth
 from frameblend_ros.camera.poses import PoseTrack
 from frameblend_ros.camera.sampler import SECOND, cdr_stamp_ns
 from frameblend_ros.errors import UserError
 from frameblend_ros.recordings.messages import Message
-from frameblend_ros.recordings.source import Recording, Shot
+from frameblend_ros.recordings.source import Recording
 from frameblend_ros.recordings.storage import STORAGES, Contents, Storage
 from frameblend_ros.recordings.topics import choose_image_topic, choose_pose_topic
 from frameblend_ros.settings import Settings
@@ -50,7 +51,8 @@ class Bag(Recording):
     def shots(self, poses: PoseTrack) -> Iterator[Shot]:
         for message in self.messages():
             if message.topic == self.image_topic:
-                yield Shot(cdr_stamp_ns(message.cdr), message.received_ns, partial(_rgb, message))
+                received = message.received_ns
+                yield Shot(cdr_stamp_ns(message.cdr), received, partial(_rgb, message), received)
             else:
                 with suppress(BadImage):  # a broken pose is no pose
                     poses.add(message.parse(), message.received_ns)
@@ -62,7 +64,8 @@ class Bag(Recording):
         return f"{self.image_topic} in {self.path}"
 
     def _survey(self) -> list[tuple[Storage, Contents]]:
-        parts, faults = [], []
+        parts = []
+        faults = []
         for file in self.files:
             # Parsers of damaged files raise errors of every type.
             try:
@@ -94,7 +97,8 @@ class Bag(Recording):
             self.pose_topic = choose_pose_topic(types, self.settings.pose_topic)
         except UserError as error:
             raise UserError(f"{self.path}: {error}") from error
-        self.image_type, self.pose_type = types[self.image_topic], types.get(self.pose_topic, "")
+        self.image_type = types[self.image_topic]
+        self.pose_type = types.get(self.pose_topic, "")
         self.duration = max(0, filled[-1].end_ns - filled[0].start_ns) / SECOND
 
     def _first(self, topic: str) -> Any:

@@ -58,7 +58,8 @@ class McapFile:
             reader = (SeekingReader if indexed else NonSeekingReader)(file)
             # With no index, sorting would load the whole file.
             for schema, channel, record in reader.iter_messages(topics, log_time_order=indexed):
-                kind, data = _type_name(schema), record.data
+                kind = _type_name(schema)
+                data = record.data
                 if topics is not None:
                     ros1 = channel.message_encoding == "ros1"
                     data = _ros1_to_cdr(data, kind) if ros1 else _unpacked(data)

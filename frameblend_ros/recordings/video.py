@@ -9,11 +9,12 @@ import av
 import numpy as np
 from av.container import InputContainer
 
+from frameblend_ros.camera.feed import Shot
 from frameblend_ros.camera.images import check_size, rotate
 from frameblend_ros.camera.poses import PoseTrack
 from frameblend_ros.camera.sampler import SECOND
 from frameblend_ros.errors import UserError
-from frameblend_ros.recordings.source import Recording, Shot
+from frameblend_ros.recordings.source import Recording
 from frameblend_ros.settings import Settings
 
 _END_SLACK_SECONDS = 2
@@ -58,7 +59,8 @@ class Video(Recording):
             ) from error
 
     def _pictures(self, container: InputContainer) -> Iterator[av.VideoFrame]:
-        video, reached = container.streams.video[0], 0.0
+        video = container.streams.video[0]
+        reached = 0.0
         try:
             # The duration is that of the longest stream, which may be the sound.
             for packet in container.demux():

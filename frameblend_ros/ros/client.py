@@ -27,7 +27,9 @@ class _Stream:
     """Passes on an answer's text once, even if the result overtakes the last feedback."""
 
     def __init__(self, on_text: Callable[[str], None]) -> None:
-        self._on_text, self._sent, self._finished = on_text, "", False
+        self._on_text = on_text
+        self._sent = ""
+        self._finished = False
 
     def on_feedback(self, message: Any) -> None:
         if not self._finished:
@@ -52,7 +54,8 @@ class Client:
     ) -> None:
         self.overview = Overview()  # see `follow_overview`
         self._session = Session("client")
-        self._patience, self._timeout = patience, timeout
+        self._patience = patience
+        self._timeout = timeout
         node = self._session.node
         self.node_name = name = full_name(node, node_name)
         self._query = node.create_client(Query, f"{name}/query")
@@ -146,7 +149,8 @@ class Client:
         return self._result(service.call_async(request), service.service_is_ready)
 
     def _finish(self, goal: Any, cancelled: Callable[[], bool]) -> Answer:
-        result, present = goal.get_result_async(), self._ask.server_is_ready
+        result = goal.get_result_async()
+        present = self._ask.server_is_ready
         try:
             self._wait(lambda: result.done() or cancelled(), present)
         finally:

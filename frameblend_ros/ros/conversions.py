@@ -79,7 +79,8 @@ def answer_from_msg(answer: msg.Answer) -> Answer:
 def pose_to_msg(pose: Pose) -> PoseStamped:
     """The stamp stays zero, so that tf2 takes its newest transform however old the pose is."""
     message = PoseStamped(header=Header(frame_id=pose.frame_id))
-    at, turn = message.pose.position, message.pose.orientation
+    at = message.pose.position
+    turn = message.pose.orientation
     at.x, at.y, at.z = map(float, (pose.x, pose.y, pose.z))
     turn.x, turn.y, turn.z, turn.w = map(float, (pose.qx, pose.qy, pose.qz, pose.qw))
     return message
@@ -102,7 +103,8 @@ def path_from_msg(path: Path) -> tuple[Waypoint, ...]:
 
 
 def _pose_from_msg(stamped: PoseStamped) -> Pose:
-    at, turn = stamped.pose.position, stamped.pose.orientation
+    at = stamped.pose.position
+    turn = stamped.pose.orientation
     return Pose(at.x, at.y, at.z, turn.x, turn.y, turn.z, turn.w, stamped.header.frame_id)
 
 

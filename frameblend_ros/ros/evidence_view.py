@@ -16,8 +16,11 @@ from frameblend_ros.records import Evidence, Pose
 from frameblend_ros.ros.conversions import pose_to_msg
 from frameblend_ros.ros.qos import LATCHED
 
-_SHOWN, _COLUMNS = 6, 3
-_TILE_WIDTH, _TILE_HEIGHT, _LABEL_HEIGHT = 320, 240, 26  # pixels
+_SHOWN = 6
+_COLUMNS = 3
+_TILE_WIDTH = 320  # pixels
+_TILE_HEIGHT = 240
+_LABEL_HEIGHT = 26
 
 
 class EvidenceView:
@@ -29,7 +32,9 @@ class EvidenceView:
         """With no evidence, this clears the view."""
         sheet = _contact_sheet(evidence[:_SHOWN])
         image = Image(header=header, encoding="rgb8", data=array("B", sheet.tobytes()))
-        image.width, image.height, image.step = sheet.width, sheet.height, 3 * sheet.width
+        image.width = sheet.width
+        image.height = sheet.height
+        image.step = 3 * sheet.width
         self._image.publish(image)
         markers = [Marker(action=Marker.DELETEALL)]
         for rank, seen in enumerate(evidence[:_SHOWN], 1):
@@ -39,12 +44,16 @@ class EvidenceView:
 
 
 def _contact_sheet(evidence: Sequence[Evidence]) -> PIL.Image.Image:
-    tiles, cell_height = max(1, len(evidence)), _TILE_HEIGHT + _LABEL_HEIGHT
-    columns, rows = min(tiles, _COLUMNS), -(-tiles // _COLUMNS)
+    tiles = max(1, len(evidence))
+    cell_height = _TILE_HEIGHT + _LABEL_HEIGHT
+    columns = min(tiles, _COLUMNS)
+    rows = -(-tiles // _COLUMNS)
     sheet = PIL.Image.new("RGB", (columns * _TILE_WIDTH, rows * cell_height))
-    pen, font = ImageDraw.Draw(sheet), ImageFont.load_default(16)
+    pen = ImageDraw.Draw(sheet)
+    font = ImageFont.load_default(16)
     for index, seen in enumerate(evidence):
-        left, top = index % _COLUMNS * _TILE_WIDTH, index // _COLUMNS * cell_height
+        left = index % _COLUMNS * _TILE_WIDTH
+        top = index // _COLUMNS * cell_height
         picture = PIL.Image.open(io.BytesIO(seen.thumbnail))
         sheet.paste(ImageOps.pad(picture, (_TILE_WIDTH, _TILE_HEIGHT)), (left, top))
         place = f"x={seen.pose.x:.1f} y={seen.pose.y:.1f}" if seen.pose else "no pose"
@@ -62,6 +71,8 @@ def _markers(rank: int, t: float, pose: Pose) -> Iterator[Marker]:
     for marker, lift in ((arrow, 0.0), (label, 0.4)):
         stamped = pose_to_msg(pose)
         stamped.pose.position.z += lift
-        marker.id, marker.color = rank, colour
-        marker.header, marker.pose = stamped.header, stamped.pose
+        marker.id = rank
+        marker.color = colour
+        marker.header = stamped.header
+        marker.pose = stamped.pose
         yield marker

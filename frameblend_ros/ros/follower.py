@@ -32,8 +32,12 @@ class Follower:
     ) -> None:
         self.name = full_name(node, topic)
         self.received = 0
-        self._node, self._topic, self._types, self._callback = node, topic, types, callback
-        self._reliability, self._raw = reliability, raw
+        self._node = node
+        self._topic = topic
+        self._types = types
+        self._callback = callback
+        self._reliability = reliability
+        self._raw = raw
         self._subscription: Any = None
         self._choice: tuple[str, str] | None = None  # type and reliability
         self._heard = 0.0  # when the newest message came, or the subscription began
@@ -81,14 +85,16 @@ class Follower:
         message_type = message_class(kind)
 
         def deliver(message: Any) -> None:
-            self.received, self._heard = self.received + 1, monotonic()
+            self.received = self.received + 1
+            self._heard = monotonic()
             self._callback(message, message_type)
 
         qos = QoSProfile(depth=_DEPTH, reliability=ReliabilityPolicy[reliability.upper()])
         self._subscription = self._node.create_subscription(
             message_type, self._topic, deliver, qos, raw=self._raw
         )
-        self._choice, self._heard = (kind, reliability), monotonic()
+        self._choice = (kind, reliability)
+        self._heard = monotonic()
         log.info("Subscribed to %s (%s, %s).", self.name, kind, reliability)
 
     def _publishers(self) -> list[Any]:

@@ -11,6 +11,7 @@ import yaml
 
 # A launch sets this once, so that a respawned node finds its mission again.
 NEW_MISSION_VARIABLE = "FRAMEBLEND_NEW_MISSION_DIR"
+STOP_SECONDS = 60  # the most that a stopping node spends on the frames that were waiting
 
 
 def new_mission_dir() -> str:

@@ -21,5 +21,6 @@ class _Handler(logging.Handler):
 
 def forward_logs(logger: Any) -> None:
     package = logging.getLogger("frameblend_ros")
-    package.handlers, package.propagate = [_Handler(logger)], False
+    package.handlers = [_Handler(logger)]
+    package.propagate = False
     package.setLevel(logging.INFO)

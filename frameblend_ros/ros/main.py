@@ -13,13 +13,16 @@ from rclpy.impl.implementation_singleton import rclpy_implementation
 from rclpy.signals import SignalHandlerOptions
 
 from frameblend_ros.errors import UserError
+from frameblend_ros.ros.launching import STOP_SECONDS
 
 if TYPE_CHECKING:
     from frameblend_ros.ros.node import FrameBlendNode
 
 log = logging.getLogger(__name__)
-STOPPED, CRASHED, REFUSED = 0, 1, 2
-_CLOSE_SECONDS = 1.0  # past this the journal is left as after a crash, which it survives
+STOPPED = 0
+CRASHED = 1
+REFUSED = 2
+_LOADING_SECONDS = 1.0  # a model that is still loading has nothing to save
 _LAST_REPLY_SECONDS = 0.15
 _SPINS = "2000"  # of an idle torch thread. The default 300,000 crawls beside a robot's other work
 
@@ -79,7 +82,10 @@ def _close(node: "FrameBlendNode", executor: SingleThreadedExecutor) -> None:
     for timer in node.timers:
         timer.cancel()
     node.unload()
-    node.wait_until_unloaded(_CLOSE_SECONDS)
+    # Past this the journal is left as after a crash, which it survives.
+    deadline = monotonic() + (STOP_SECONDS if node.is_saving else _LOADING_SECONDS)
+    while not node.wait_until_unloaded(0) and monotonic() < deadline:
+        _spin_once(executor, 0.01)
     deadline = monotonic() + _LAST_REPLY_SECONDS
     while monotonic() < deadline:
         _spin_once(executor, 0.01)

@@ -17,7 +17,8 @@ from frameblend_ros.service.overview import Overview
 from frameblend_ros.service.worker import Worker
 
 log = logging.getLogger(__name__)
-SUCCESS, FAILURE = TransitionCallbackReturn.SUCCESS, TransitionCallbackReturn.FAILURE
+SUCCESS = TransitionCallbackReturn.SUCCESS
+FAILURE = TransitionCallbackReturn.FAILURE
 _POLL_SECONDS = 0.2
 _UNLOAD_SECONDS = 3.0
 
@@ -32,7 +33,8 @@ class FrameBlendNode(LifecycleNode):
         self._config = Parameters(self)
         self._camera = CameraFeed(self, self._config, self._observe)
         self._questions = QuestionServer(self, self._config, self._camera)
-        self._diagnostics, self._overview = Diagnostics(self), OverviewTopics(self)
+        self._diagnostics = Diagnostics(self)
+        self._overview = OverviewTopics(self)
         steady = Clock(clock_type=ClockType.STEADY_TIME)  # simulated time may stand still
         self.create_timer(_POLL_SECONDS, self._poll, clock=steady)
         self.create_timer(1.0, self.report, clock=steady)
@@ -70,7 +72,14 @@ class FrameBlendNode(LifecycleNode):
         self._camera.pause()
         if self.worker:
             self.worker.close(timeout=0)
-            self._unloading, self.worker, self._questions.worker = self.worker, None, None
+            self._unloading = self.worker
+            self.worker = None
+            self._questions.worker = None
+
+    @property
+    def is_saving(self) -> bool:
+        """Whether the worker that was last unloaded had a mission to finish."""
+        return bool(self._unloading and self._unloading.loaded)
 
     def wait_until_unloaded(self, timeout: float) -> bool:
         return self._unloading is None or self._unloading.close(timeout)

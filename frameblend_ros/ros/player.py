@@ -45,7 +45,8 @@ class Player(Session):
         self.spin_until(lambda: camera.get_subscription_count() or give_up(), math.inf)
 
     def play(self, rate: float = 1.0) -> None:
-        began, first_ns = time.monotonic(), None
+        began = time.monotonic()
+        first_ns = None
         total = math.ceil(self._recording.duration) or None
         with tqdm(total=total, desc="Playing", unit="s", disable=None) as progress:
             for message in self._recording.messages():

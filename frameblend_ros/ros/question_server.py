@@ -35,10 +35,15 @@ class QuestionServer:
 
     def __init__(self, node: Node, parameters: Parameters, camera: CameraFeed) -> None:
         self.worker: Worker | None = None
-        self._node, self._parameters, self._camera = node, parameters, camera
-        self._mailbox, self._view = Mailbox(node), EvidenceView(node)
+        self._node = node
+        self._parameters = parameters
+        self._camera = camera
+        self._mailbox = Mailbox(node)
+        self._view = EvidenceView(node)
         self._goals: dict[bytes, Future[Answer]] = {}
-        self._counts, self._troubles, self._trouble = Counter[Status](), Rise(), ""
+        self._counts = Counter[Status]()
+        self._troubles = Rise()
+        self._trouble = ""
         self._answers = node.create_publisher(msg.Answer, "~/answer", qos.ANSWERS)
         self._latencies = node.create_publisher(msg.Latency, "~/latency", qos.ANSWERS)
         group = ReentrantCallbackGroup()

@@ -13,7 +13,7 @@ from typing import IO, Any
 
 from ament_index_python import get_package_prefix
 
-from frameblend_ros.ros.launching import write_overrides
+from frameblend_ros.ros.launching import STOP_SECONDS, write_overrides
 
 
 def private_graph(ros_home: Path) -> dict[str, str]:
@@ -46,6 +46,6 @@ def node_process(
         finally:
             process.send_signal(signal.SIGINT)
             try:
-                process.wait(timeout=10)
+                process.wait(timeout=STOP_SECONDS + 5)
             finally:
                 process.kill()

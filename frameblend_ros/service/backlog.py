@@ -44,7 +44,8 @@ class Backlog:
         return self.requests.popleft()
 
     def _frame_goes_first(self, now: float) -> bool:
-        queued, request = self.frames[0][0], self.requests[0]
+        queued = self.frames[0][0]
+        request = self.requests[0]
         if any(ahead.question is None and ahead.queued < queued for ahead in self.requests):
             return False  # the frame belongs to the next mission
         # Frames that came during one answer go before the next, so questions cannot starve them.

@@ -14,7 +14,9 @@ class Level(IntEnum):
     ERROR = 2
 
 
-OK, WARN, ERROR = Level.OK, Level.WARN, Level.ERROR
+OK = Level.OK
+WARN = Level.WARN
+ERROR = Level.ERROR
 
 
 class Health(NamedTuple):
@@ -33,7 +35,9 @@ class Rise:
     """Tells whether a count has risen lately, so that a warning outlasts its moment."""
 
     def __init__(self, seconds: float = 5.0) -> None:
-        self._seconds, self._count, self._until = seconds, 0, 0.0
+        self._seconds = seconds
+        self._count = 0
+        self._until = 0.0
 
     def lately(self, count: int) -> bool:
         if count > self._count:

@@ -25,8 +25,8 @@ class _Seen(Protocol):
     def pose(self) -> Pose | None: ...
 
 
-def thinned_path(sightings: Sequence[_Seen]) -> tuple[Waypoint, ...]:
+def thinned_path(entries: Sequence[_Seen]) -> tuple[Waypoint, ...]:
     """Evenly spaced poses and the newest, at a cost that does not grow with the mission."""
-    stride = 1 + len(sightings) // MAX_WAYPOINTS
-    kept = (*sightings[:-1:stride], *sightings[-1:])
+    stride = 1 + len(entries) // MAX_WAYPOINTS
+    kept = (*entries[:-1:stride], *entries[-1:])
     return tuple(Waypoint(seen.t, seen.pose) for seen in kept if seen.pose)

@@ -29,14 +29,16 @@ class Worker:
     """
 
     def __init__(self, settings: Settings, read_only: bool = False) -> None:
-        self.settings = settings  # once ready, with every auto resolved
+        self.settings = settings
+        self.models: dict[str, str] = {}  # which model runs where, once it has loaded
         self.stats = MissionStats()  # a snapshot, renewed after each job
         self.overview = Overview()  # likewise
         self.first_stamp_ns = 0  # tells one mission from the next
         self.backlog = Backlog(settings.frame_queue)  # for reading counts only
         self.error: BaseException | None = None  # what stopped the worker, if not `close`
         self.loaded = False
-        self._read_only, self._drops = read_only, Rise()
+        self._read_only = read_only
+        self._drops = Rise()
         self._closing = False
         self._running: Request | None = None
         self._changed = threading.Condition()
@@ -49,7 +51,8 @@ class Worker:
 
     def observe(self, frame: Frame) -> None:
         with self._changed:
-            self.backlog.add_frame(frame, monotonic())
+            if not self._closing:
+                self.backlog.add_frame(frame, monotonic())
             self._changed.notify_all()
 
     def wait_for_room(self) -> bool:
@@ -64,8 +67,7 @@ class Worker:
         if not self.loaded:
             return Health(WARN, "Loading the model. A first run downloads it.")
         values = {
-            "model": self.settings.model,
-            "device": self.settings.device,
+            **self.models,
             **asdict(self.stats),
             "first_stamp_ns": self.first_stamp_ns,
             "frames_waiting": len(self.backlog.frames),
@@ -98,7 +100,7 @@ class Worker:
         waiting.refuse(Status.CANCELLED, "The question was cancelled.")
 
     def close(self, timeout: float | None = None) -> bool:
-        """Cancel all requests and close the engine. Return whether that ended in time."""
+        """Cancel all requests, save the waiting frames, and close. Return whether in time."""
         self._stop(Status.CANCELLED, "The engine is shutting down.")
         self._thread.join(timeout)
         return not self._thread.is_alive()
@@ -137,13 +139,10 @@ class Worker:
 
     def _run(self) -> None:
         try:
-            from frameblend_ros.engine import Engine  # loads torch, which takes seconds
+            from frameblend_ros.models.host import release_memory  # torch takes seconds to load
 
-            with Engine(self.settings, self._read_only) as engine:
-                self._take_stock(engine)
-                self.settings, self.loaded = engine.settings, True
-                while job := self._next_job():
-                    self._do(job, engine)
+            self._work()
+            release_memory()
         except BaseException as error:
             self.error = error
             if self.loaded or not isinstance(error, UserError | ModuleNotFoundError):
@@ -151,6 +150,18 @@ class Worker:
             if self._running:
                 self._running.refuse(Status.FAILED, _describe_failure(error))
             self._stop(Status.FAILED, _describe_failure(error))
+
+    def _work(self) -> None:
+        from frameblend_ros.engine import Engine
+
+        with Engine(self.settings, self._read_only) as engine:
+            self.models = {"model": engine.settings.model, "device": engine.settings.device}
+            self._take_stock(engine)
+            self.loaded = True
+            while job := self._next_job():
+                self._do(job, engine)
+            while engine.journal and self.backlog.frames:
+                engine.observe(self.backlog.frames.popleft()[1])
 
     def _next_job(self) -> Frame | Request | None:
         backlog = self.backlog
@@ -165,16 +176,19 @@ class Worker:
         if isinstance(job, Frame):
             engine.observe(job)
             self._take_stock(engine)
-            return
-        answer = self._serve(job, engine)
-        self._take_stock(engine)
+        else:
+            self._reply(job, self._serve(job, engine))
+
+    def _reply(self, request: Request, answer: Answer) -> None:
         with self._changed:
-            self._running, self.backlog.last_reply = None, monotonic()
-        job.reply.set_result(answer)
+            self._running = None
+            self.backlog.last_reply = monotonic()
+        request.reply.set_result(answer)
 
     def _serve(self, request: Request, engine: "Engine") -> Answer:
         if request.question is None:
             engine.reset()
+            self._take_stock(engine)
             return Answer("")
         queue_ms = (monotonic() - request.queued) * 1000
         answer = engine.ask(
@@ -183,17 +197,19 @@ class Worker:
         return replace(answer, latency=replace(answer.latency, queue_ms=queue_ms))
 
     def _take_stock(self, engine: "Engine") -> None:
-        sightings = engine.mission.timeline.sightings
-        self.first_stamp_ns = sightings[0].stamp_ns if sightings else 0
-        self.overview = Overview(_newest_thumbnail(engine), thinned_path(sightings))
+        entries = engine.mission.timeline.entries
+        self.first_stamp_ns = entries[0].stamp_ns if entries else 0
+        self.overview = Overview(_newest_thumbnail(engine), thinned_path(entries))
         self.stats = engine.stats()
 
 
 def _newest_thumbnail(engine: "Engine") -> bytes:
-    timeline = engine.mission.timeline
-    with suppress(UserError):  # a question that needs a damaged picture reports it
-        if timeline.pictures:
-            return timeline.thumbnail(timeline.pictures - 1)
+    from frameblend_ros.mission.pictures import thumbnail
+
+    mission = engine.mission
+    with suppress(UserError, OSError):  # a question that needs a damaged picture reports it
+        if mission.timeline.keyframes:
+            return thumbnail(mission.keyframes[mission.timeline.keyframes[-1]])
     return b""
 
 

@@ -33,7 +33,8 @@ class Archive:
                 return True
         if self.spill_fault:
             return False
-        data, folder = to_bytes(item), Path("the temporary folder")
+        data = to_bytes(item)
+        folder = Path("the temporary folder")
         try:
             folder = Path(tempfile.gettempdir())
             require_room(folder, len(data))
@@ -46,6 +47,10 @@ class Archive:
             return False
         self.extents[kind, key] = (len(data), offset)
         return True
+
+    def saved(self, kind: str) -> set[int]:
+        """The items of one kind that a resumed mission's journal holds."""
+        return self.journal.saved(kind) if self.journal and self.journal.resumed else set()
 
     def read(self, kind: str, key: int) -> bytes:
         if self.spill and (kind, key) in self.extents:

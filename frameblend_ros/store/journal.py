@@ -8,6 +8,7 @@ import os
 import shutil
 import sqlite3
 import threading
+import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -20,32 +21,31 @@ from torch import Tensor
 
 from frameblend_ros.errors import UserError
 from frameblend_ros.records import MISSION_DATABASE, Pose
+from frameblend_ros.store import schema
 
 log = logging.getLogger(__name__)
 
-FORMAT_VERSION = 1
-DATABASE, SNAPSHOT = MISSION_DATABASE, "snapshot.safetensors"
+DATABASE = MISSION_DATABASE
+SNAPSHOT = "snapshot.safetensors"
 RESERVED_BYTES = 2**30  # of the disk, left for the rest of the robot
 MAX_WAITING_WRITES = 2  # so a crash loses at most this many frames; a slow disk slows the caller
-SCHEMA = f"""
-    BEGIN;
-    CREATE TABLE identity (name TEXT PRIMARY KEY, value TEXT NOT NULL);
-    CREATE TABLE sightings (t REAL NOT NULL, stamp_ns INTEGER, pose TEXT, picture INTEGER);
-    CREATE TABLE items (kind TEXT, id INTEGER, data BLOB NOT NULL, PRIMARY KEY (kind, id));
-    PRAGMA user_version = {FORMAT_VERSION};
-"""
+BOOT_ID = Path("/proc/sys/kernel/random/boot_id")
 
 Item = bytes | Tensor
 Items = dict[tuple[str, int], Item]  # by kind and id
 
 
-class Sighting(NamedTuple):
-    """One sampled frame. Those that show no change share a picture."""
+class Entry(NamedTuple):
+    """What is kept of every frame, apart from its picture."""
 
+    id: int  # rises with time, never changes and is never reused
     t: float
     stamp_ns: int
+    wall_ns: int
     pose: Pose | None
-    picture: int
+    keyframe: int  # still frames share that of the frame before
+    block: int | None  # that holds the keyframe's tokens; None for a glance
+    camera: str
 
 
 def to_bytes(item: Item) -> bytes:
@@ -59,8 +59,10 @@ def require_room(folder: Path, size: int) -> None:
 
 class Journal:
     def __init__(self, folder: Path, read_only: bool) -> None:
-        self.folder, self.read_only = folder, read_only
+        self.folder = folder
+        self.read_only = read_only
         self.fault = ""  # once set, nothing more is written
+        self.identity: dict[str, str] = {}  # the models that made it; empty for a new mission
         self.resumed = False
         self.logging = False  # we have put the file in SQLite's write-ahead mode
         self.unwritten: Items = {}
@@ -68,44 +70,46 @@ class Journal:
         self.places = threading.Semaphore(MAX_WAITING_WRITES)
         self.connections: list[sqlite3.Connection] = []
         self.lock: int | None = None
-        try:
-            if not read_only:
-                self._lock()
-            self.identity = self._connect()
-        except (OSError, sqlite3.Error, UserError) as error:
-            self.close()
-            raise UserError(f"Cannot open the mission in {folder}: {error}") from error
+        # A new mission leaves nothing on disk until it begins.
+        if read_only or os.path.exists(folder / DATABASE):  # noqa: PTH110 - it never raises
+            self._open()
 
-    def begin(self, identity: dict[str, str]) -> None:
-        """Record which models made a new mission. An old one keeps its own record."""
+    def begin(self, identity: dict[str, str], frames_per_block: int) -> None:
+        """Start a run. An old mission keeps its record of which models made it."""
 
         def prepare() -> None:
             self.writing.execute("PRAGMA journal_mode = WAL")
             self.logging = True
-            if not self.resumed:
-                with self.writing:
-                    self.writing.executescript(SCHEMA)
-                    self.writing.executemany("INSERT INTO identity VALUES (?, ?)", identity.items())
+            run = (time.time_ns(), BOOT_ID.read_text().strip() if BOOT_ID.exists() else None)
+            with self.writing as database:
+                schema.upgrade(database, frames_per_block)
+                database.executemany(
+                    "INSERT OR IGNORE INTO identity VALUES (?, ?)", identity.items()
+                )
+                self.run = database.execute("INSERT INTO runs VALUES (NULL, ?, ?)", run).lastrowid
 
+        if not (self.connections or self.fault):
+            self._open()
         self.resumed = bool(self.identity)
         if not self.read_only:
             self._submit(prepare, 0)
             self.flush()
+        if self.resumed:  # also if the disk had no room for the upgrade
+            schema.view_as_current(self.reading, frames_per_block)
 
-    def add(self, sighting: Sighting, items: Items) -> None:
-        """Write one frame as one transaction. The tensors must not change afterwards."""
+    def add(self, entry: Entry | None, items: Items) -> None:
+        """Write a frame and its items as one transaction. Tensors must not change afterwards."""
 
         def insert() -> None:
-            pose = sighting.pose and json.dumps(astuple(sighting.pose))
-            row = (sighting.t, sighting.stamp_ns, pose, sighting.picture)
             rows = [(*key, to_bytes(item)) for key, item in items.items()]
             with self.writing:
-                self.writing.execute("INSERT INTO sightings VALUES (?, ?, ?, ?)", row)
+                if entry:
+                    self._insert(entry)
                 self.writing.executemany("REPLACE INTO items VALUES (?, ?, ?)", rows)
             for key in items:
                 self.unwritten.pop(key, None)
 
-        if not self.fault:
+        if not (self.fault or self.read_only):
             self.unwritten.update(items)
             self._submit(insert, 0)
 
@@ -126,12 +130,23 @@ class Journal:
             return safetensors.torch.load_file(self.folder / SNAPSHOT)
         return None
 
-    def sightings(self) -> list[Sighting]:
-        rows = self._query("SELECT * FROM sightings ORDER BY rowid")
-        return [
-            Sighting(t, stamp_ns, pose and Pose(*json.loads(pose)), picture)
-            for t, stamp_ns, pose, picture in rows
-        ]
+    def entries(self) -> list[Entry]:
+        rows = self._query(
+            "SELECT frames.id, t, stamp_ns, ifnull(wall_ns, 0), pose, keyframe, block, "
+            "ifnull(name, '') FROM frames LEFT JOIN cameras ON camera = cameras.id ORDER BY 1"
+        )
+        entries = map(Entry._make, rows)
+        return [e._replace(pose=Pose(*json.loads(str(e.pose)))) if e.pose else e for e in entries]
+
+    def next_id(self) -> int:
+        """One past the highest id that a frame has ever had."""
+        counted = self._query("SELECT 1 FROM sqlite_master WHERE name = 'sqlite_sequence'")
+        source = "max(seq) FROM sqlite_sequence" if counted else "max(id) FROM frames"
+        [(highest,)] = self._query(f"SELECT {source}")
+        return 0 if highest is None else highest + 1
+
+    def saved(self, kind: str) -> set[int]:
+        return {key for (key,) in self._query("SELECT id FROM items WHERE kind = ?", kind)}
 
     def holds(self, kind: str, key: int) -> bool:
         return (kind, key) in self.unwritten or bool(
@@ -159,10 +174,12 @@ class Journal:
             for name in (SNAPSHOT, DATABASE, f"{DATABASE}-wal", f"{DATABASE}-shm"):
                 with suppress(FileNotFoundError):
                     (self.folder / name).rename(home / name)
-            self.fault, self.unwritten = "", {}
+            self.fault = ""
+            self.unwritten = {}
             self.identity = self._connect()
         except (OSError, sqlite3.Error) as error:
-            self.unwritten, self.identity = {}, {}
+            self.unwritten = {}
+            self.identity = {}
             self._stop(error)
 
     def flush(self) -> None:
@@ -173,6 +190,28 @@ class Journal:
         if self.lock is not None:
             os.close(self.lock)
             self.lock = None
+
+    def _open(self) -> None:
+        try:
+            if not self.read_only:
+                self._lock()
+            self.identity = self._connect()
+        except (OSError, sqlite3.Error, UserError) as error:
+            self.close()
+            raise UserError(f"Cannot open the mission in {self.folder}: {error}") from error
+
+    def _insert(self, entry: Entry) -> None:
+        known = "SELECT max(id) FROM cameras WHERE name = ?"
+        (camera,) = self.writing.execute(known, [entry.camera]).fetchone()
+        if camera is None:
+            new = "INSERT INTO cameras (name) VALUES (?)"
+            camera = self.writing.execute(new, [entry.camera]).lastrowid
+        pose = entry.pose and json.dumps(astuple(entry.pose))
+        self.writing.execute(
+            "INSERT INTO frames VALUES "
+            "(:id, :t, :stamp_ns, nullif(:wall_ns, 0), :pose, :keyframe, :block, :run, :camera)",
+            entry._asdict() | {"pose": pose, "run": self.run, "camera": camera},
+        )
 
     def _lock(self) -> None:
         self.folder.mkdir(0o700, parents=True, exist_ok=True)
@@ -192,9 +231,8 @@ class Journal:
             sqlite3.connect(address, uri=True, check_same_thread=False) for _ in range(2)
         ]
         self.reading, self.writing = self.connections
-        (version,) = self.reading.execute("PRAGMA user_version").fetchone()
-        if version > FORMAT_VERSION:
-            raise UserError(f"its format, {version}, is newer than {FORMAT_VERSION}. Upgrade.")
+        if (version := schema.version_of(self.reading)) > (newest := schema.FORMAT_VERSION):
+            raise UserError(f"its format, {version}, is newer than {newest}. Upgrade.")
         if not version and not self.read_only:
             if self.reading.execute("SELECT 1 FROM sqlite_master").fetchall():
                 raise UserError(f"its {DATABASE} belongs to another program.")

@@ -19,7 +19,9 @@ class Slabs:
     def __init__(
         self, shape: tuple[int, ...], dtype: torch.dtype, slab_bytes: int, device: torch.device
     ) -> None:
-        self.shape, self.dtype, self.device = shape, dtype, device
+        self.shape = shape
+        self.dtype = dtype
+        self.device = device
         self.item_bytes = math.prod(shape) * dtype.itemsize
         self.per_slab = max(1, slab_bytes // self.item_bytes)
         self.slots: list[Tensor] = []
@@ -59,10 +61,12 @@ class Slabs:
         self.keys.append(key)
 
     def drop(self, key: int) -> None:
-        hole, last_key = self.slot_of.pop(key), self.keys.pop()
+        hole = self.slot_of.pop(key)
+        last_key = self.keys.pop()
         if last_key != key:
             self.slots[hole].copy_(self.slots[len(self.keys)])
-            self.keys[hole], self.slot_of[last_key] = last_key, hole
+            self.keys[hole] = last_key
+            self.slot_of[last_key] = hole
         if len(self.slots) - len(self.keys) > self.per_slab:
             del self.slots[-self.per_slab :]
 
@@ -78,7 +82,8 @@ class Slabs:
             with suppress(OSError):  # a kernel may have no huge pages
                 pages.madvise(mmap.MADV_HUGEPAGE)
             torch.frombuffer(pages, dtype=torch.uint8).zero_()
-            runtime, address = torch.cuda.cudart(), slab.data_ptr()
+            runtime = torch.cuda.cudart()
+            address = slab.data_ptr()
             torch.cuda.set_device(self.device)
             torch.cuda.check_error(runtime.cudaHostRegister(address, size, 0))
             weakref.finalize(pages, runtime.cudaHostUnregister, address).atexit = False

@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 import PIL.Image
 import pytest
-from camera.made_recordings import compressed, image, numbered
+from made_recordings import compressed, image, numbered
 
 from frameblend_ros.camera.images import LAYOUTS, BadImage, UnusableTopic, decode_image, rotate
 

@@ -1,7 +1,7 @@
 import math
 
 import pytest
-from camera.made_recordings import SECOND, START, pose
+from made_recordings import SECOND, START, pose
 
 from frameblend_ros.camera.poses import PoseTrack
 from frameblend_ros.camera.sampler import Moment

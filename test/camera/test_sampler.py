@@ -4,7 +4,7 @@ from fractions import Fraction
 from itertools import pairwise
 
 import pytest
-from camera.made_recordings import SECOND, START, TYPES, image, numbered
+from made_recordings import SECOND, START, TYPES, image, numbered
 
 from frameblend_ros.camera.sampler import Sampler, cdr_stamp_ns
 

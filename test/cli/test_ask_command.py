@@ -3,7 +3,7 @@ import subprocess
 import sys
 
 import pytest
-from camera.made_recordings import SECOND, START, camera, pose, write_bag
+from made_recordings import SECOND, START, camera, pose, write_bag
 
 from frameblend_ros.cli.main import main
 

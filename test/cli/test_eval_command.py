@@ -8,7 +8,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import numpy as np
 import pytest
-from camera.made_recordings import camera, numbered, write_bag, write_video
+from made_recordings import camera, numbered, write_bag, write_video
 
 from frameblend_ros.cli.main import main
 from frameblend_ros.evaluation.run import Run
@@ -25,7 +25,8 @@ QUESTIONS = [
 class Page(HTMLParser):
     def __init__(self, path):
         super().__init__()
-        self.tags, self.texts = [], []
+        self.tags = []
+        self.texts = []
         self.feed(path.read_text(encoding="utf-8"))
 
     def handle_starttag(self, tag, attributes):
@@ -211,7 +212,8 @@ def judge(monkeypatch):
 
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     with HTTPServer(("127.0.0.1", 0), Handler) as server:
-        server.requests, server.url = [], f"http://127.0.0.1:{server.server_port}/v1"
+        server.requests = []
+        server.url = f"http://127.0.0.1:{server.server_port}/v1"
         threading.Thread(target=server.serve_forever, args=[0.01]).start()
         yield server
         server.shutdown()

@@ -29,7 +29,9 @@ def browser():
 def page(browser):
     """Fails the test if a script does, or if the page asks another computer for anything."""
     with browser.new_context(viewport={"width": 1280, "height": 800}) as context:
-        page, errors, urls = context.new_page(), [], []
+        page = context.new_page()
+        errors = []
+        urls = []
         page.on("pageerror", lambda error: errors.append(error))
         page.on("request", lambda request: urls.append(request.url))
         yield page

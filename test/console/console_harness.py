@@ -52,7 +52,8 @@ def ask(page, question, status="ok"):
 def expect_streamed_answer_with_evidence(page):
     page.evaluate(WATCH_STREAMING)
     card = ask(page, "What did you see?")
-    text, parts = card.locator(".text").text_content(), page.evaluate("[...streamed]")
+    text = card.locator(".text").text_content()
+    parts = page.evaluate("[...streamed]")
     assert any(part != text and text.startswith(part) for part in parts), (parts, text)
     widths = card.locator(".evidence img").evaluate_all(DECODED_WIDTHS)
     assert widths and all(widths)

@@ -26,7 +26,8 @@ def test_it_joins_in_mid_mission_and_follows_the_node_away_and_back(
     for variable, value in (private_graph(tmp_path) | {"OMP_NUM_THREADS": "1"}).items():
         monkeypatch.setenv(variable, value)
     robot = f"/console_{os.getpid()}"
-    name, phase = f"{robot}/frameblend", page.locator("#phase")
+    name = f"{robot}/frameblend"
+    phase = page.locator("#phase")
     parameters = asdict(tiny_settings) | {"pose_topic": "pose", "max_tokens": 1024}
     with (
         node_process(parameters, robot) as node,

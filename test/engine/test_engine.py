@@ -2,7 +2,7 @@
 
 import json
 import shutil
-from dataclasses import replace
+from dataclasses import astuple, replace
 
 import numpy as np
 import pytest
@@ -54,7 +54,8 @@ def test_a_malformed_frame_is_refused(make_engine, rgb):
 
 
 def test_frames_of_any_shape_and_stride_are_taken(make_engine):
-    engine, frozen = make_engine(), picture(0)
+    engine = make_engine()
+    frozen = picture(0)
     frozen.flags.writeable = False
     for t, rgb in enumerate(
         [frozen, picture(1)[..., ::-1], picture(2)[:1, :1], picture(3, (4, 4000))]
@@ -88,7 +89,8 @@ def test_evidence_comes_from_the_frames_within_the_bounds(make_engine):
 
 
 def test_a_question_about_when_is_answered_from_the_evidence(make_engine):
-    engine, deltas = make_engine(), []
+    engine = make_engine()
+    deltas = []
     for t, frame in zip((0, 75, 3800), frames(3), strict=True):
         engine.observe(replace(frame, t=t, pose=Pose(1, 2, 0, frame_id="map")))
     answer = engine.ask(Question("When did the door open?", 1, 100), deltas.append)
@@ -127,7 +129,8 @@ def test_baselines_take_the_newest_or_evenly_spread_frames(make_engine):
 
 
 def test_a_cancel_takes_effect_within_a_token(make_engine):
-    engine, deltas = make_engine(seen=3), []
+    engine = make_engine(seen=3)
+    deltas = []
     whole = engine.ask(QUESTION)
     answer = engine.ask(QUESTION, deltas.append, cancelled=lambda: bool(deltas))
     assert (answer.status, answer.text, len(deltas)) == (Status.CANCELLED, deltas[0], 1)
@@ -142,9 +145,23 @@ def test_running_out_of_memory_fails_only_that_question(make_engine):
     assert engine.ask(QUESTION).text == expected.text
 
 
+@pytest.mark.parametrize("dtype", ["float32", "auto"])
+def test_output_that_is_not_finite_is_a_failure(make_engine, dtype):
+    engine = make_engine(seen=3, dtype=dtype)
+    engine.memory.backbone.decoder.layers[1].mlp_norm.weight[3] = torch.nan
+    answer = engine.ask(QUESTION)
+    assert (answer.status, answer.text) == (Status.FAILED, "")
+    assert "not finite" in answer.message or dtype == "auto"  # int8 refuses NaN by itself
+
+
+def test_no_setting_is_left_on_auto(make_engine):
+    assert not {None, "auto"} & set(astuple(make_engine(dtype="auto").settings))
+
+
 def test_a_stream_far_beyond_the_position_limit_answers_like_a_short_one(make_engine):
     values = {"paper": True, "retrieve_frames": 3}
-    long, short = make_engine("llava", seen=2600, **values), make_engine("llava", **values)
+    long = make_engine("llava", seen=2600, **values)
+    short = make_engine("llava", **values)
     assert 2600 * long.memory.block_tokens > 5 * long.memory.backbone.decoder.max_positions
     for frame in frames(3, first=2597):
         short.observe(frame)
@@ -196,5 +213,6 @@ def test_wrong_incomplete_and_oversized_models_are_refused(make_engine, tiny_mod
 )
 def test_auto_chooses_the_largest_model_that_fits(cuda, gib, model):
     runtime = Runtime("cpu", "bfloat16")
-    runtime.cuda, runtime.free_bytes = cuda, lambda: gib * 2**30
+    runtime.cuda = cuda
+    runtime.free_bytes = lambda: gib * 2**30
     assert model in registry.choose_model(runtime)

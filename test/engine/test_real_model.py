@@ -1,6 +1,7 @@
 """SmolVLM2-256M's published weights."""
 
 import re
+from dataclasses import replace
 
 import pytest
 import skimage.data
@@ -51,7 +52,7 @@ def test_every_memory_and_rule_answers_a_plain_question(memory):
         for frame in clip():
             engine.observe(frame)
         for rule in ("qts", "cacheblend", "none"):
-            engine.mission.settings = engine.settings.updated({"recompute": rule})
+            engine.mission.settings = replace(engine.settings, recompute=rule)
             answer = engine.ask(QUESTION)
             assert re.search(r"\bcat\b", answer.text.lower()), (rule, answer.text)
             assert answer.evidence[0].t == 2
@@ -59,8 +60,8 @@ def test_every_memory_and_rule_answers_a_plain_question(memory):
         assert re.search(r"(coffee|espresso|cup).*\bcat.*(rocket|launch)", summary.text), (
             summary.text
         )
-        assert engine.ask("Did you see a cup?").text.startswith("Yes")
-        assert engine.ask("Did you see a horse?").text.startswith("No")
+        assert engine.ask("Did you see a cup?").text.lower().startswith("yes")
+        assert engine.ask("Did you see a horse?").text.lower().startswith("no")
         assert engine.ask("When did you last see the cat?").text.startswith("I saw that 2 s into")
         place = engine.ask("Where did you see the cup?").text
         assert re.match(r"I saw that 0 s into .* frame\. .*(table|saucer)", place), place

@@ -34,7 +34,9 @@ def joint_values(engine, tokens):
 @pytest.mark.parametrize("seed", range(20))
 def test_qts_ranks_by_votes_then_scores_then_time(seed):
     random = np.random.default_rng(seed)
-    votes, sums, ballots = Counter(), Counter(), []
+    votes = Counter()
+    sums = Counter()
+    ballots = []
     for _ in range(6):
         ids = np.stack([random.permutation(20)[:7] for _ in range(2)], 1)
         scores = random.integers(0, 5, ids.shape) / 4
@@ -56,16 +58,18 @@ def test_qts_ranks_by_votes_then_scores_then_time(seed):
 def test_recomputation_changes_only_slots_both_selected_and_retrieved(make_engine, name):
     values = {"memory": name, "retrieve_frames": 5, "cache_budget": 250}
     engine = make_engine("llava", seen=30, paper=True, **values)
-    context, retrieval = engine.memory.context, retrieved(engine)
+    context = engine.memory.context
+    retrieval = retrieved(engine)
     before = [(context.tokens[layer], context.video(layer).clone()) for layer in range(4)]
     ranked = qts.tally(retrieval.ballots).ids
-    blend(engine.memory, retrieval, ranked, "qts", 64)
+    blend(engine.memory, retrieval, ranked, "qts", 64, ratio=0)
 
     chosen = ranked[: 64 // retrieval.grain].sort().values
     targets = (chosen[:, None] * retrieval.grain + torch.arange(retrieval.grain)).flatten()
     fresh = joint_values(engine, targets)
     for layer, (tokens, old) in enumerate(before):
-        new, selected = context.video(layer), torch.isin(tokens, targets).expand(-1, 2)
+        new = context.video(layer)
+        selected = torch.isin(tokens, targets).expand(-1, 2)
         assert context.tokens[layer].equal(tokens)
         assert new.transpose(1, 2)[~selected].equal(old.transpose(1, 2)[~selected])
         assert torch.allclose(new, old, atol=1e-4) == (layer == 0)  # layer 0 sees no context
@@ -80,8 +84,10 @@ def test_cacheblend_selects_by_the_change_in_layer_1_values(make_engine, name):
     engine = make_engine("llava", seen=30, paper=True, **values)
     retrieved(engine)
     context = engine.memory.context
-    held, cached = context.tokens[1].expand(-1, 2), context.video(1)[:, 1].clone()
-    pool, deviation = held.unique(), Counter()
+    held = context.tokens[1].expand(-1, 2)
+    cached = context.video(1)[:, 1].clone()
+    pool = held.unique()
+    deviation = Counter()
     fresh = dict(zip(pool.tolist(), joint_values(engine, pool)[1], strict=True))
     for slot, head in np.ndindex(held.shape):
         token = int(held[slot, head])

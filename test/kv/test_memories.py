@@ -19,7 +19,8 @@ QUESTION = "What colour was the box?"
 
 def retrieve(engine):
     """Return the retrieval, and the mean raw query [KV heads, group, size] of each layer."""
-    context, queries = engine.memory.context, []
+    context = engine.memory.context
+    queries = []
 
     def recording(question, probe=context.probe):
         for layer, query in probe(question):
@@ -35,7 +36,8 @@ def retrieve(engine):
 
 def until_compression(engine, rounds):
     """Feed frames, and return the (kv, tokens, places) that the last compression started from."""
-    memory, before = engine.memory, []
+    memory = engine.memory
+    before = []
 
     def recording(length, compress=memory.compress):
         parts = (memory.kv, memory.tokens, memory.places)
@@ -66,7 +68,8 @@ def test_rekv_retrieves_by_the_dot_product_of_mean_keys_and_queries(make_engine)
 def test_the_retrieval_pass_sees_what_a_plain_prefill_would(make_engine):
     engine = make_engine(seen=3, paper=True, prefill_window=2048)
     _, queries = retrieve(engine)
-    backbone, memory = engine.memory.backbone, engine.memory
+    backbone = engine.memory.backbone
+    memory = engine.memory
     question = backbone.decoder.embed(backbone.text_ids(QUESTION))
     prefix = backbone.decoder.embed(backbone.template_ids(backbone.prefix_text))
     video = memory.embeddings(torch.arange(3 * backbone.block_tokens))
@@ -82,7 +85,8 @@ def test_the_retrieval_pass_sees_what_a_plain_prefill_would(make_engine):
 
 def naive_spread(scores, count):
     ranked = sorted(range(len(scores)), key=lambda i: -scores[i])
-    kept, width = ranked[: count // 2], math.ceil(len(scores) / count)
+    kept = ranked[: count // 2]
+    width = math.ceil(len(scores) / count)
     marked = {i // width for i in kept}
     kept += [i for i in ranked if i // width not in marked][: count - len(kept)]
     kept += [i for i in ranked if i not in kept][: count - len(kept)]
@@ -93,19 +97,22 @@ def naive_spread(scores, count):
 def test_livevlm_spreads_its_choice_over_buckets(seed):
     random = np.random.default_rng(seed)
     candidates = int(random.integers(2, 80))
-    count, scores = int(random.integers(1, candidates + 1)), random.random((candidates, 3))
+    count = int(random.integers(1, candidates + 1))
+    scores = random.random((candidates, 3))
     chosen = spread_selection(torch.from_numpy(scores), count)
     assert chosen.T.tolist() == [naive_spread(column, count) for column in scores.T]
 
 
 def test_livevlm_compresses_each_head_by_the_newest_queries(make_engine):
     engine = make_engine("llava", paper=True, memory="livevlm", cache_budget=200)
-    memory, prefix = engine.memory, engine.memory.backbone.prefix
+    memory = engine.memory
+    prefix = engine.memory.backbone.prefix
     kv, tokens, _ = until_compression(engine, rounds=3)
-    candidates, protected = kv.shape[1] - 32, 32
+    candidates = kv.shape[1] - 32
+    protected = 32
     for layer, head in np.ndindex(4, 2):
         keys = torch.cat([prefix.raw[layer, :, 0, head], kv[layer, :candidates, 0, head]])
-        queries = memory.prefilled.queries[layer, :, 2 * head : 2 * head + 2].flatten(0, 1)
+        queries = memory.queries[layer, :, 2 * head : 2 * head + 2].flatten(0, 1)
         scores = sum((keys @ query / 4).softmax(0) for query in queries)[prefix.tokens :]
         kept = naive_spread(scores.tolist(), memory.length - protected)
         kept += range(candidates, candidates + protected)
@@ -115,7 +122,8 @@ def test_livevlm_compresses_each_head_by_the_newest_queries(make_engine):
 
 def test_livevlm_retrieves_pages_per_head(make_engine):
     engine = make_engine("llava", seen=40, paper=True, memory="livevlm", cache_budget=400)
-    memory, (retrieval, queries) = engine.memory, retrieve(engine)
+    memory = engine.memory
+    (retrieval, queries) = retrieve(engine)
     pages = (memory.length - 32) // 16
     for layer, head in np.ndindex(4, 2):
         keys = memory.kv[layer, : pages * 16, 0, head].view(pages, 16, -1).mean(1)
@@ -134,19 +142,23 @@ def turned(x, positions):
 
 
 def naive_hermes_scores(backbone, kv, places):
-    layers, slots, start = len(kv), kv.shape[1], backbone.prefix.tokens
-    shallow, deep, scores = math.floor(0.1 * layers), math.floor(0.7 * layers + 1e-9), []
+    layers = len(kv)
+    slots = kv.shape[1]
+    start = backbone.prefix.tokens
+    shallow = math.floor(0.1 * layers)
+    deep = math.floor(0.7 * layers + 1e-9)
+    scores = []
     for layer in range(layers):
         p = (layer - shallow) / (deep - shallow)
-        text, weight, decay = (
-            f"{hermes.LOCAL_GUIDANCE}; {hermes.GLOBAL_GUIDANCE}",
-            1 - 0.9 * p,
-            20 - 19.5 * p,
-        )
+        text = f"{hermes.LOCAL_GUIDANCE}; {hermes.GLOBAL_GUIDANCE}"
+        weight = 1 - 0.9 * p
+        decay = 20 - 19.5 * p
         if layer < shallow:
-            weight, decay = 1, 20
+            weight = 1
+            decay = 20
         if layer >= deep:
-            text, weight = hermes.GLOBAL_GUIDANCE, 0
+            text = hermes.GLOBAL_GUIDANCE
+            weight = 0
         qkv = backbone.decoder.layers[layer].project(
             backbone.decoder.embed(backbone.text_ids(text))
         )
@@ -193,7 +205,8 @@ def test_hermes_evicts_by_tier_and_summarises(make_engine, tiny_model, reindex):
 def test_hermes_votes_for_similar_tokens_but_answers_from_the_whole_cache(make_engine):
     values = {"memory": "hermes", "cache_budget": 200, "hermes_retrieve_tokens": 30}
     engine = make_engine("llava", seen=30, paper=True, **values)
-    memory, (retrieval, queries) = engine.memory, retrieve(engine)
+    memory = engine.memory
+    (retrieval, queries) = retrieve(engine)
     for layer, query in enumerate(queries):
         tokens = memory.tokens[layer, : memory.length, 0]
         scores = torch.einsum("ngd,ghd->n", memory.kv[layer, : memory.length, 0], query)
@@ -205,7 +218,8 @@ def test_hermes_votes_for_similar_tokens_but_answers_from_the_whole_cache(make_e
 @pytest.mark.parametrize("name", ["livevlm", "hermes"])
 def test_compressing_memories_keep_to_their_budget_over_2000_frames(make_engine, name):
     engine = make_engine("llava", paper=True, memory=name, cache_budget=300)
-    memory, backbone = engine.memory, engine.memory.backbone
+    memory = engine.memory
+    backbone = engine.memory.backbone
     memory.backbone.decoder.max_positions = 4096  # an eighth of this stream
     for frame in frames(2000):
         engine.observe(frame)
@@ -232,7 +246,8 @@ def test_every_combination_answers_the_same_whatever_was_asked_before(
         if frame.t in (4, 18, 28):
             assert asked.ask("Did you see a robot?").status == Status.OK
     for question in (Question(QUESTION), Question(QUESTION, since=22, until=26)):
-        answer, expected = asked.ask(question), unasked.ask(question)
+        answer = asked.ask(question)
+        expected = unasked.ask(question)
         assert (answer.status, answer.text) == (Status.OK, expected.text)
         assert answer.evidence == expected.evidence != ()
         assert torch.isfinite(asked.memory.context.extend(asked.memory.backbone.prompt("a"))).all()

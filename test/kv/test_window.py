@@ -12,13 +12,17 @@ from frameblend_ros.kv.window import Window
 def dense_kvs(name, embeddings, prefix, block, window):
     """Each layer's raw KVs for the video, from transformers' own modules."""
     model = transformers.AutoModelForImageTextToText.from_pretrained(name).get_decoder()
-    hidden, count, kvs = embeddings[None], len(embeddings), []
-    i, j = torch.arange(count)[:, None], torch.arange(count)[None]
+    hidden = embeddings[None]
+    count = len(embeddings)
+    kvs = []
+    i = torch.arange(count)[:, None]
+    j = torch.arange(count)[None]
     block_end = prefix + ((i - prefix) // block + 1) * block
     far_sink = (j < prefix) & (i >= prefix) & (block_end > window)
     visible = (j <= i) & ((j < prefix) | (i - j < window))
     for layer in model.layers:
-        attention, normed = layer.self_attn, layer.input_layernorm(hidden)
+        attention = layer.self_attn
+        normed = layer.input_layernorm(hidden)
         q, k, v = (
             part(normed).view(1, count, -1, attention.head_dim).transpose(1, 2)
             for part in (attention.q_proj, attention.k_proj, attention.v_proj)
@@ -59,6 +63,8 @@ def test_a_window_a_billion_tokens_into_the_stream_gives_the_same_kvs(make_engin
     backbone = make_engine(paper=True).memory.backbone
     torch.manual_seed(0)
     blocks = torch.randn(5, backbone.block_tokens, backbone.decoder.hidden_size)
-    early, late = Window(backbone, 40), Window(backbone, 40)
-    early.seen, late.seen = 100, 10**9
+    early = Window(backbone, 40)
+    late = Window(backbone, 40)
+    early.seen = 100
+    late.seen = 10**9
     assert relative_error(prefill_all(late, blocks), prefill_all(early, blocks)) < 1e-4

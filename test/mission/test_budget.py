@@ -16,9 +16,11 @@ MIB = 1 / 1024
 
 
 @pytest.mark.parametrize("seed", range(5))
-def test_rows_and_slabs_behave_like_a_dictionary(seed):
-    random, expected = np.random.default_rng(seed), {}
-    rows, slabs = Rows((3,)), Slabs((3,), torch.float32, 60, torch.device("cpu"))
+def test_rows_and_slabs_behave_like_a_dictionary(seed, inference):
+    random = np.random.default_rng(seed)
+    expected = {}
+    rows = Rows((3,))
+    slabs = Slabs((3,), torch.float32, 60, torch.device("cpu"))
     for key in range(400):
         expected[key] = torch.from_numpy(random.random(3)).float()
         rows.add([key], expected[key][None])
@@ -38,8 +40,11 @@ def test_rows_and_slabs_behave_like_a_dictionary(seed):
 
 @pytest.mark.parametrize("memory", ["rekv", "livevlm", "hermes"])
 @pytest.mark.parametrize("saved", [False, True], ids=["temporary file", "journal"])
-def test_a_full_budget_changes_no_answer(make_engine, tmp_path, memory, saved):
-    values = {"memory": memory, "retrieve_frames": 4, "cache_budget": 500, "layer_weight": 0}
+def test_a_full_budget_changes_no_answer_whose_frames_are_all_recomputed(
+    make_engine, tmp_path, memory, saved
+):
+    """Beyond that it may: a layer scores frames by the KVs that it still has."""
+    values = {"memory": memory, "cache_budget": 500}
     roomy = make_engine(**values)
     budget = (0.5 if memory == "rekv" else 0.75) * MIB
     tight = make_engine(host_budget_gib=budget, mission_dir=tmp_path if saved else "", **values)
@@ -51,7 +56,8 @@ def test_a_full_budget_changes_no_answer(make_engine, tmp_path, memory, saved):
     assert tight.stats().frames_forgotten == roomy.stats().frames_forgotten
     assert memory != "rekv" or tight.stats().frames_without_kvs > 110
     for question in (Question(QUESTION, until=6), Question(QUESTION, since=-6)):
-        answer, expected = tight.ask(question), roomy.ask(question)
+        answer = tight.ask(question)
+        expected = roomy.ask(question)
         assert (answer.text, answer.evidence) == (expected.text, expected.evidence)
 
 
@@ -69,23 +75,27 @@ def test_frames_without_kvs_enter_only_within_the_recompute_budget(make_engine, 
 def test_with_no_disk_the_past_is_thinned_and_the_gaps_are_reported(make_engine, monkeypatch):
     monkeypatch.setattr(journal, "RESERVED_BYTES", 2**60)
     engine = make_engine(seen=150, host_budget_gib=0.6 * MIB)
-    stats, answer = engine.stats(), engine.ask(QUESTION)
+    stats = engine.stats()
+    answer = engine.ask(QUESTION)
     assert stats.host_bytes <= stats.host_budget_bytes and "nearly full" in stats.storage_fault
     lost = sum(round((end - start) / 2) - 1 for start, end in answer.coverage.gaps)
     assert answer.status == Status.OK and lost == stats.frames_forgotten > 50
     assert engine.ask(Question(QUESTION, until=1)).evidence[0].t == 0
 
 
+@pytest.mark.parametrize("memory", ["livevlm", "hermes"])
 def test_with_no_disk_a_compressing_memory_drops_what_it_kept_of_evicted_frames(
-    make_engine, monkeypatch
+    make_engine, monkeypatch, memory
 ):
-    values = {"memory": "hermes", "cache_budget": 400, "seen": 300}
+    values = {"memory": memory, "cache_budget": 200, "seen": 300}
     roomy = make_engine(**values)
     monkeypatch.setattr(journal, "RESERVED_BYTES", 2**60)
-    spare = roomy.mission.timeline.thumbnail_bytes // 3
+    spare = roomy.mission.keyframes.nbytes // 300 * roomy.stats().frames_forgotten // 2
+    assert spare
     tight = make_engine(host_budget_gib=(roomy.stats().host_bytes - spare) / 2**30, **values)
     assert tight.stats().host_bytes <= tight.stats().host_budget_bytes
-    answer, expected = tight.ask(QUESTION), roomy.ask(QUESTION)
+    answer = tight.ask(QUESTION)
+    expected = roomy.ask(QUESTION)
     assert (answer.text, answer.evidence) == (expected.text, expected.evidence)
 
 

@@ -20,7 +20,9 @@ def test_noise_is_no_change_but_a_small_object_is(size, sigma):
     reference = cells(noisy(scene, sigma, random))
     for _ in range(3):
         assert not changed(reference, cells(noisy(scene, sigma, random)))
-        side, (y, x), visited = size[0] // 40, random.integers(0, 200, 2), scene.copy()
+        side = size[0] // 40
+        (y, x) = random.integers(0, 200, 2)
+        visited = scene.copy()
         visited[y : y + side, x : x + side] = np.where(scene[y, x] > 127, 20, 235)
         assert changed(reference, cells(noisy(visited, sigma, random)))
 
@@ -33,10 +35,14 @@ def test_a_faint_object_in_a_dark_room_and_a_dimmed_light_are_changes():
     assert changed(cells(dark), cells(dark - 8))
 
 
-@pytest.mark.parametrize("clip, times", [("intel_cars", [16]), ("intel_bottles", [])])
-def test_real_events_are_kept_and_empty_stretches_are_merged(test_data, clip, times):
+@pytest.mark.parametrize(
+    "clip, events, idle", [("intel_cars", {6, 16}, {22}), ("intel_bottles", {6, 12, 18, 24}, {10})]
+)
+def test_real_events_are_kept_and_idle_moments_are_merged(test_data, clip, events, idle):
     video = cv2.VideoCapture(str(test_data / "clips" / f"{clip}.mp4"))
-    kept, last, sampled = [], None, []
+    kept = []
+    last = None
+    sampled = []
     for t in range(0, 30, 2):
         video.set(cv2.CAP_PROP_POS_MSEC, 1000 * t)
         sampled.append(video.read()[1])
@@ -44,4 +50,4 @@ def test_real_events_are_kept_and_empty_stretches_are_merged(test_data, clip, ti
             kept.append(t)
             last = sampled[-1]
         assert (cv2.absdiff(last, sampled[-1]).max(2) > 60).mean() < 0.001
-    assert set(times) <= set(kept)
+    assert events <= set(kept) and not idle & set(kept)

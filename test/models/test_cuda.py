@@ -25,7 +25,8 @@ def test_flash_attention_equals_the_portable_one(tokens, window):
     cache = torch.randn(4000, 2, 4, 128, device="cuda").bfloat16()
     cache[:100] = cache[3001:] = torch.nan  # nothing outside the bounds may be read
     bounds = torch.tensor([100, 3001], dtype=torch.int32, device="cuda")
-    flash, plain = FlashAttention(), Attention()
+    flash = FlashAttention()
+    plain = Attention()
     exact = (queries.float(), cache.float(), bounds)
     actual = (flash.causal(queries, cache, bounds), *flash.part(queries, cache, bounds, window))
     expected = (plain.causal(*exact), *plain.part(*exact, window))

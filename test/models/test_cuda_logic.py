@@ -41,14 +41,16 @@ def test_warming_up_leaves_no_trace(make_engine, family, memory):
 
 def test_the_flash_operator_takes_our_arguments():
     queries = torch.empty(196, 28, 128, device="meta", dtype=torch.bfloat16)
-    cache, bounds = queries.new_empty(800, 2, 4, 128), queries.new_empty(2, dtype=torch.int32)
+    cache = queries.new_empty(800, 2, 4, 128)
+    bounds = queries.new_empty(2, dtype=torch.int32)
     values, log_weights = FlashAttention().part(queries, cache, bounds, window=196)
     assert values.shape == queries.shape and log_weights.shape[-2] == 28
 
 
 def flash_by_definition(q, k, v, runs, edges, longest, _slots, _dropout, causal, _debug, **sides):
     """What the CUDA-only operator computes. Its masks line the last query up with the last key."""
-    values, logs = [], []
+    values = []
+    logs = []
     for (first, last), (start, end) in zip(pairwise(runs), pairwise(edges), strict=True):
         assert last - first == longest
         keys, kept = (x[start:end].repeat_interleave(q.shape[1] // x.shape[1], 1) for x in (k, v))
@@ -66,7 +68,8 @@ def test_split_and_windowed_flash_calls_equal_plain_attention(monkeypatch, token
     monkeypatch.setattr(attention, "_flash_operator", flash_by_definition)
     torch.manual_seed(0)
     given = torch.randn(tokens, 4, 8), torch.randn(4200, 2, 2, 8), torch.tensor([3, end]).int()
-    flash, plain = FlashAttention(), Attention()
+    flash = FlashAttention()
+    plain = Attention()
     torch.testing.assert_close(flash.causal(*given), plain.causal(*given))
     for window in (None, 20):
         torch.testing.assert_close(flash.part(*given, window), plain.part(*given, window))
@@ -87,6 +90,7 @@ def test_bench_prints_and_saves_both_sides(
     monkeypatch.setattr(measures, "HOUR", 200)
     out = tmp_path / "bench.json"
     assert main(["bench", *tiny_flags, "--model", tiny_model(family), "--out", str(out)]) == 0
-    rows, printed = json.loads(out.read_text())["rows"], capsys.readouterr().out
+    rows = json.loads(out.read_text())["rows"]
+    printed = capsys.readouterr().out
     assert all(row["measure"] in printed and row["ours"] > 0 for row in rows)
     assert sum(row["ratio"] is not None for row in rows) == 6

@@ -50,7 +50,8 @@ def test_livevlm_equals_transformers_while_all_frames_are_protected(make_engine,
 def test_answers_equal_generate(make_engine, family):
     engine = make_engine(family, seen=6, paper=True, **UNLIMITED)
     model, inputs = transformers_inputs(engine, frames(6), QUESTION)
-    backbone, deltas = engine.memory.backbone, []
+    backbone = engine.memory.backbone
+    deltas = []
     ids = model.generate(**inputs, max_new_tokens=8, eos_token_id=list(backbone.stop_ids))
     expected = backbone.tokenizer.decode(ids[0, inputs["input_ids"].shape[1] :].tolist())
     answer = engine.ask(QUESTION, deltas.append)
@@ -83,13 +84,15 @@ def test_checkpoints_load_in_the_layouts_that_were_published(make_engine, tiny_m
     sections = config.pop("rope_parameters")["mrope_section"]
     config["rope_scaling"] = {"type": "mrope", "mrope_section": sections}
     (folder / "config.json").write_text(json.dumps(config))
-    published, saved = make_engine(model=folder, seen=4), make_engine("qwen", seen=4)
+    published = make_engine(model=folder, seen=4)
+    saved = make_engine("qwen", seen=4)
     assert first_logits(published, QUESTION).equal(first_logits(saved, QUESTION))
 
 
 @pytest.mark.parametrize("size", [(40, 56), (480, 640)])
 def test_preprocessing_equals_pillows_bicubic_resize(make_engine, size):
-    backbone, rgb = make_engine("llava").memory.backbone, picture(0, size)
+    backbone = make_engine("llava").memory.backbone
+    rgb = picture(0, size)
     resized = np.array(Image.fromarray(rgb).resize((60, 60), Image.Resampling.BICUBIC))
     expected = torch.from_numpy(resized).permute(2, 0, 1) / 127.5 - 1
     pixels = backbone.preprocess(upload(rgb, backbone.runtime))
@@ -98,7 +101,8 @@ def test_preprocessing_equals_pillows_bicubic_resize(make_engine, size):
 
 def test_scene_index_equals_transformers(make_engine):
     engine = make_engine()
-    index, name = engine.index, engine.settings.scene_index
+    index = engine.index
+    name = engine.settings.scene_index
     picture = torch.from_numpy(frames(1)[0].rgb).permute(2, 0, 1)
     ids = index.tokenizer("a box", padding="max_length", max_length=16, return_tensors="pt")
     model = transformers.AutoModel.from_pretrained(name)

@@ -31,7 +31,8 @@ def test_the_largest_products_do_not_overflow(kind, width):
 
 def test_huge_channels_leave_the_others_their_precision():
     torch.manual_seed(0)
-    x, weight = torch.randn(20, 256), torch.randn(64, 256)
+    x = torch.randn(20, 256)
+    weight = torch.randn(64, 256)
     x[:, 7] *= 100
     weight[:, 7] /= 100
     plain, spread = (kind(weight, None)(x) for kind in (Int8Linear, SpreadInt8Linear))

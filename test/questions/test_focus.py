@@ -100,7 +100,8 @@ class Topics:
 def focused(question, views):
     """`views` spells each picture's topic. A capital repeats the picture before it exactly."""
     torch.manual_seed(0)
-    scenes, vector = Rows((64,)), None
+    scenes = Rows((64,))
+    vector = None
     for number, view in enumerate(views):
         if view.islower():
             vector = normalize(Topics().text_vector(view) + 0.03 * torch.randn(64), dim=0)
@@ -108,7 +109,7 @@ def focused(question, views):
     settings = Settings(retrieve_frames=3, recent_frames=0, match_margin=2)
     pictures = np.arange(len(views))
     focus = focus_on(question, read_wording(question), pictures, scenes, Topics(), settings)
-    return focus.pictures.tolist()
+    return focus.keyframes.tolist()
 
 
 def test_weak_matches_and_duplicates_are_left_out():

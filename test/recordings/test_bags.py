@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from camera.made_recordings import (
+from made_recordings import (
     SECOND,
     START,
     TYPES,
@@ -118,7 +118,8 @@ def test_broken_frames_are_counted_and_unsampled_ones_are_not_decoded(tmp_path, 
         for i, (topic, now, message) in enumerate(camera(range(12)))
     ]
     with open_recording(write_bag(tmp_path / "bag", messages), Settings(fps=0.25)) as recording:
-        decoded, decode = [], bag.decode_image
+        decoded = []
+        decode = bag.decode_image
         monkeypatch.setattr(bag, "decode_image", lambda m: decoded.append(m) or decode(m))
         assert [(f.t, f.rgb[0, 0, 0]) for f in recording.frames()] == [(0, 1), (5, 6), (8, 9)]
     assert (recording.skipped_frames, len(decoded)) == (2, 5)

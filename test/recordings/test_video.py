@@ -2,7 +2,7 @@ import av
 import cv2
 import numpy as np
 import pytest
-from camera.made_recordings import numbered, write_video
+from made_recordings import numbered, write_video
 
 from frameblend_ros.camera.images import decode_image
 from frameblend_ros.recordings.opening import open_recording

@@ -28,7 +28,8 @@ from frameblend_ros.ros.session import Session
 
 PATIENCE = 90  # seconds; only a failing test waits this long
 START = 1_800_000_000  # the first stamp, in seconds
-RELIABLE, BEST_EFFORT = ReliabilityPolicy.RELIABLE, ReliabilityPolicy.BEST_EFFORT
+RELIABLE = ReliabilityPolicy.RELIABLE
+BEST_EFFORT = ReliabilityPolicy.BEST_EFFORT
 SERVICES = {
     Query: "query",
     ChangeState: "change_state",
@@ -68,14 +69,18 @@ class Probe(Session):
 
     def __init__(self, namespace, log=str):
         super().__init__("test")
-        self.namespace, self.name, self.log = namespace, f"{namespace}/frameblend", log
+        self.namespace = namespace
+        self.name = f"{namespace}/frameblend"
+        self.log = log
         self.client = Client(self.name, PATIENCE, PATIENCE)
         # Made early, since Fast DDS drops the reply to a client that it has not yet discovered.
         self._services = {
             kind: self.node.create_client(kind, f"{self.name}/{name}", qos_profile=REQUESTS)
             for kind, name in SERVICES.items()
         }
-        self._publishers, self._subscriptions, self._reports = [], [], []
+        self._publishers = []
+        self._subscriptions = []
+        self._reports = []
         self.node.create_subscription(DiagnosticArray, "/diagnostics", self._keep_report, 1)
 
     def wait(self, done):
@@ -105,7 +110,8 @@ class Probe(Session):
 
     def listen(self, kind, name, qos=1000):
         """Return a list that fills with the topic's messages while the probe spins."""
-        messages, topic = [], f"{self.name}/{name}"
+        messages = []
+        topic = f"{self.name}/{name}"
         self._subscriptions.append(self.node.create_subscription(kind, topic, messages.append, qos))
         self.wait(lambda: self.node.count_publishers(topic))
         self.next_report()  # by when the node has heard of the subscription too
@@ -171,7 +177,9 @@ class Camera:
     """Stamps its frames one default sampling period apart, so that tests need not wait."""
 
     def __init__(self, probe, publisher, start):
-        self.probe, self.publisher, self.stamp = probe, publisher, start
+        self.probe = probe
+        self.publisher = publisher
+        self.stamp = start
 
     def send(self, message=None, stamp=None):
         message = message or image(picture(next(_numbers)), self.publisher.msg_type)

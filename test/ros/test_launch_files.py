@@ -71,7 +71,8 @@ def replay(arguments, started, tmp_path):
 def test_the_node_answers_and_after_a_crash_resumes_the_current_mission(probe, started, ros_home):
     camera = probe.camera()
     camera.show(3)
-    answers, latencies = probe.listen(Answer, "answer"), probe.listen(Latency, "latency")
+    answers = probe.listen(Answer, "answer")
+    latencies = probe.listen(Latency, "latency")
     answer = probe.query()
     assert (answer.status, answer.frames) == (Answer.OK, 3)
     probe.wait(lambda: answer in answers and answer.latency in latencies)

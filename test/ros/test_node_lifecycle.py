@@ -135,7 +135,8 @@ def test_cleanup_unloads_the_model_and_configure_resumes_the_mission(other):
 
 def test_ctrl_c_in_mid_answer_replies_and_exits_cleanly(other):
     other.camera().show()
-    action, feedback = ActionClient(other.node, Ask, f"{other.name}/ask"), []
+    action = ActionClient(other.node, Ask, f"{other.name}/ask")
+    feedback = []
     other.wait(action.server_is_ready)
     goal = Ask.Goal(question="Tell me all.", max_tokens=MAX_ANSWER_TOKENS)
     sent = action.send_goal_async(goal, feedback.append)

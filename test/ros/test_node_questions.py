@@ -20,7 +20,8 @@ from frameblend_ros.ros.client import Client
 
 
 def test_an_answer_is_repeated_on_the_topics_and_counted_in_the_diagnostics(node, camera):
-    answers, latencies = node.listen(Answer, "answer"), node.listen(Latency, "latency")
+    answers = node.listen(Answer, "answer")
+    latencies = node.listen(Latency, "latency")
     before = int(node.counts("queries")["ok"])
     answer = node.query("Où est le <b>chat</b>? 猫", max_tokens=5)
     assert (answer.status, answer.frames) == (Answer.OK, 3)
@@ -73,7 +74,8 @@ def test_reset_starts_a_new_mission_and_deletes_nothing(node, camera, ros_home):
 
 
 def test_the_action_streams_the_text_that_the_service_gives(node, camera):
-    deltas, question = [], Question("What is there?", max_tokens=40)
+    deltas = []
+    question = Question("What is there?", max_tokens=40)
     answer = node.client.ask(question, deltas.append)
     assert len(deltas) > 1
     assert "".join(deltas) == answer.text == node.client.query(question).text
@@ -121,10 +123,12 @@ def test_200_questions_from_8_clients_each_get_one_reply_amid_cancels_and_corrup
     node, camera
 ):
     def ask_25(number):
-        chance, answers = random.Random(number), {}
+        chance = random.Random(number)
+        answers = {}
         with Client(node.name, PATIENCE, PATIENCE) as client:
             for turn in range(25):
-                text, way = f"Client {number}, question {turn}?", chance.random()
+                text = f"Client {number}, question {turn}?"
+                way = chance.random()
                 if way < 0.4:
                     answer = client.query(Question(text, max_tokens=2))
                 elif way < 0.7:

@@ -1,3 +1,4 @@
+import gc
 import threading
 from contextlib import closing
 from dataclasses import replace
@@ -6,6 +7,7 @@ import numpy as np
 import pytest
 
 from frameblend_ros.errors import UserError
+from frameblend_ros.models.decoder import Decoder
 from frameblend_ros.records import Frame, Question, Status
 from frameblend_ros.service.backlog import CATCH_UP_SECONDS, Backlog, Request
 from frameblend_ros.service.worker import Worker
@@ -26,7 +28,9 @@ def wait(done):
 
 def served(events, cost):
     """Queue frames (f), questions (q) and resets (r), then serve each in `cost` seconds."""
-    backlog, names, order = Backlog(100), {}, []
+    backlog = Backlog(100)
+    names = {}
+    order = []
     for now, name in enumerate(events.split()):
         if name[0] == "f":
             backlog.add_frame(job := frame(now), now / 100)
@@ -76,7 +80,8 @@ def worker(tiny_settings):
 @pytest.fixture
 def held(worker):
     """Holds the worker in mid-answer. Calling it lets go, and returns that answer."""
-    began, go = threading.Event(), threading.Event()
+    began = threading.Event()
+    go = threading.Event()
     reply = worker.ask(Question("Tell me all.", max_tokens=20), lambda _: began.set() or go.wait())
     assert began.wait(PATIENCE)
     yield lambda: go.set() or reply.result(PATIENCE)
@@ -134,6 +139,36 @@ def test_closing_replies_to_everyone(worker, held):
     assert worker.close(PATIENCE)
     assert worker.ask(QUESTION).result(0).status == Status.NOT_READY
     assert worker.error is None
+
+
+def test_an_unexpected_error_fails_only_its_question(worker):
+    answer = worker.ask(QUESTION, on_text=lambda _: 1 / 0).result(PATIENCE)
+    assert answer.status == Status.FAILED and "ZeroDivisionError" in answer.message
+    assert worker.ask(QUESTION).result(PATIENCE).status == Status.OK
+
+
+def test_closing_saves_the_frames_that_were_waiting(tiny_settings, make_engine, tmp_path):
+    worker = Worker(replace(tiny_settings, mission_dir=str(tmp_path)))
+    for t in range(16):
+        worker.observe(frame(t))
+    assert worker.close(PATIENCE)
+    assert make_engine(mission_dir=tmp_path).stats().frames == 16
+
+
+def test_closing_frees_the_model(tiny_settings):
+    def decoders():
+        return sum(type(thing) is Decoder for thing in gc.get_objects())
+
+    gc.collect()
+    gc.disable()  # an idle node may never collect by itself
+    try:
+        before = decoders()
+        with closing(Worker(tiny_settings)) as worker:
+            wait(lambda: worker.ready)
+            assert decoders() > before
+        assert decoders() == before
+    finally:
+        gc.enable()
 
 
 def test_a_dead_worker_fails_every_question_by_name(worker, held):

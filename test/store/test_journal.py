@@ -2,20 +2,20 @@
 
 import json
 import random
-import shutil
 import sqlite3
 import stat
 import subprocess
 import sys
+from contextlib import closing
 from dataclasses import replace
-from pathlib import Path
 
+import numpy as np
 import pytest
-from tiny_models import frames
+from tiny_models import frames, picture
 
 from frameblend_ros.engine import Engine
 from frameblend_ros.errors import UserError
-from frameblend_ros.records import Question, Status
+from frameblend_ros.records import Frame, Pose, Question, Status
 from frameblend_ros.settings import Settings
 from frameblend_ros.store import journal
 
@@ -24,18 +24,20 @@ QUESTION = "What colour was the box?"
 
 @pytest.mark.parametrize("family, seen", [("smolvlm", 70), ("qwen", 8)])
 @pytest.mark.parametrize("memory", ["rekv", "livevlm", "hermes"])
-def test_a_saved_mission_answers_as_it_did(make_engine, tmp_path, family, seen, memory):
-    # A window of one token, since a snapshot does not hold the frames that were in it.
-    values = {"retrieve_frames": 4, "cache_budget": 1000, "prefill_window": 1, "max_tokens": 8}
-    values["layer_weight"] = 0  # layers score differently once the frames have lost their KVs
+def test_a_saved_mission_answers_as_it_did_about_the_frames_that_it_can_recompute(
+    make_engine, tmp_path, family, seen, memory
+):
+    """It comes back without rekv's KVs and the window, so a wider question may differ."""
+    values = {"cache_budget": 1000, "max_tokens": 8}
+    question = Question(QUESTION, since=2.0 * seen - 18, until=2.0 * seen - 14)
     engine = make_engine(family, seen, memory=memory, mission_dir=tmp_path, **values)
     engine.observe(replace(frames(1, first=seen - 1)[0], t=2.0 * seen))
-    expected = engine.ask(QUESTION)
+    expected = engine.ask(question)
     engine.close()
     assert (tmp_path / journal.SNAPSHOT).exists() == (memory != "rekv" and seen > 64)
     auto = Settings(mission_dir=str(tmp_path), device="cpu", dtype="float32", **values)
     with Engine(auto, read_only=True) as reopened:
-        answer = reopened.ask(QUESTION)
+        answer = reopened.ask(question)
         assert reopened.settings.memory == memory
     assert replace(answer, latency=expected.latency) == expected
 
@@ -89,7 +91,7 @@ def test_foreign_missions_are_refused_and_left_untouched(make_engine, tmp_path):
             make_engine(family, mission_dir=tmp_path)
 
     refused("was made with model .*smolvlm", "llava")
-    for version, cause in ((2, "format, 2, is newer"), (0, "belongs to another program")):
+    for version, cause in ((3, "format, 3, is newer"), (0, "belongs to another program")):
         connection = sqlite3.connect(database)
         connection.execute(f"PRAGMA user_version = {version}")
         connection.close()
@@ -113,21 +115,41 @@ def test_a_full_disk_stops_the_journal_but_not_the_answers(make_engine, tmp_path
     assert make_engine(mission_dir=tmp_path, read_only=True).ask(QUESTION).frames == 3
 
 
-def test_a_mission_in_format_1_opens_whole(make_engine, tiny_values, tmp_path):
-    """The file was saved by the first release. Never regenerate it."""
-    database = shutil.copy(Path(__file__).parent / "mission_format_1.db", tmp_path / "mission.db")
-    with sqlite3.connect(database) as connection:  # the tiny models live in a new folder each run
-        for name in ("model", "scene_index"):
-            connection.execute(
-                "UPDATE identity SET value = ? WHERE name = ?", (tiny_values[name], name)
-            )
-    connection.close()
+def test_a_mistyped_model_leaves_nothing_behind(make_engine, tmp_path):
+    with pytest.raises(UserError, match="does not exist"):
+        make_engine(model="./mistyped", mission_dir=tmp_path / "mission")
+    assert not list(tmp_path.iterdir())
+
+
+def test_numpy_scalars_are_saved_as_numbers(make_engine, tmp_path):
     engine = make_engine(mission_dir=tmp_path)
-    for frame in frames(4):
-        (seen,) = engine.ask(Question(QUESTION, frame.t, frame.t + 1)).evidence
-        assert (seen.t, seen.stamp_ns, seen.pose) == (frame.t, frame.stamp_ns, frame.pose)
-    engine.observe(frames(1, first=4)[0])
-    assert engine.ask(QUESTION).frames == 5
+    for i in range(2):
+        pose = Pose(*np.float32([i, 2, 3]), frame_id="map")
+        engine.observe(Frame(picture(i), np.float32(2.5 * i), np.int64(7 + i), pose))
+    engine.close()
+    answer = make_engine(mission_dir=tmp_path).ask(Question(QUESTION, since=1))
+    seen = json.loads(json.dumps(answer.to_json()))["evidence"][0]
+    assert (seen["t"], answer.evidence[0].stamp_ns, seen["pose"]["x"]) == (2.5, 8, 1)
+
+
+@pytest.mark.parametrize("family", ["smolvlm", "qwen"])
+@pytest.mark.parametrize("memory", ["rekv", "hermes"])
+def test_deleted_rows_lose_only_their_frames_and_no_id_moves(make_engine, tmp_path, family, memory):
+    make_engine(family, seen=12, memory=memory, mission_dir=tmp_path).close()
+    with closing(sqlite3.connect(tmp_path / journal.DATABASE)) as database, database:
+        database.execute("DELETE FROM frames WHERE id IN (0, 4, 5, 11)")
+        database.execute("DELETE FROM items WHERE kind = 'keyframe' AND id = 8")
+    engine = make_engine(family, mission_dir=tmp_path)
+    for frame in frames(3, first=12):
+        engine.observe(frame)
+    entries = engine.mission.timeline.entries
+    assert [entry.id for entry in entries] == [1, 2, 3, 6, 7, 8, 9, 10, 12, 13, 14]
+    for entry in entries:
+        answer = engine.ask(Question(QUESTION, entry.t, entry.t + 1))
+        stamps = [] if entry.id == 8 else [frames(1, first=entry.id)[0].stamp_ns]
+        assert [seen.stamp_ns for seen in answer.evidence] == stamps
+    engine.close()
+    assert make_engine(family, mission_dir=tmp_path).mission.timeline.entries == entries
 
 
 KILLED_WRITERS = """

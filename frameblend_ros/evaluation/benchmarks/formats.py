@@ -76,7 +76,8 @@ def read_mlvu(entry: Entry) -> VideoCases:
 
 def read_video_mme(entry: Entry) -> VideoCases:
     choices = [re.sub(r"^[A-D]\.\s*", "", option) for option in entry["options"]]
-    name, right = entry["question_id"], list(LETTERS).index(entry["answer"])
+    name = entry["question_id"]
+    right = list(LETTERS).index(entry["answer"])
     case = _choice(name, entry["duration"], entry["question"], choices, right, "video_mme")
     return f"{entry['videoID']}.mp4", [case]
 
@@ -107,7 +108,8 @@ def _rvs(name: str, turn: Entry) -> Case:
 def _ovo_probe(entry: Entry, number: int, probe: Entry) -> Case:
     task = entry["task"]
     if task == "REC":
-        text, right = f"How many times did they {entry['activity']}?", str(probe["count"])
+        text = f"How many times did they {entry['activity']}?"
+        right = str(probe["count"])
     else:
         text = probe["step"] if task == "SSR" else entry["question"]
         right = "Yes" if probe["type"] == 1 else "No"

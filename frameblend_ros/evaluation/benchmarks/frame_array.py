@@ -6,11 +6,12 @@ from pathlib import Path
 
 import numpy as np
 
+from frameblend_ros.camera.feed import Shot
 from frameblend_ros.camera.images import check_size
 from frameblend_ros.camera.poses import PoseTrack
 from frameblend_ros.camera.sampler import SECOND
 from frameblend_ros.errors import UserError
-from frameblend_ros.recordings.source import Recording, Shot
+from frameblend_ros.recordings.source import Recording
 from frameblend_ros.settings import Settings
 
 
