@@ -17,7 +17,7 @@ setup(
     license=manifest.findtext("license"),
     python_requires=">=3.10",
     packages=find_packages(include=["frameblend_ros*"]),
-    package_data={"": ["**/*.css", "**/*.html", "**/*.js", "**/*.svg"]},
+    package_data={"": ["**/*.css", "**/*.html", "**/*.js", "**/*.svg", "**/*.yaml"]},
     install_requires=(ROOT / "requirements/runtime.txt").read_text().splitlines(),
     entry_points={"console_scripts": ["frameblend = frameblend_ros.cli.main:main"]},
 )

@@ -3,6 +3,7 @@
 import math
 import re
 from dataclasses import asdict, dataclass, field
+from datetime import datetime, timezone
 from enum import IntEnum
 from typing import Any, Literal
 
@@ -11,11 +12,14 @@ import numpy as np
 from frameblend_ros.errors import UserError
 
 MAX_QUESTION_CHARACTERS = 8000
+MAX_THING_CHARACTERS = 200
+MAX_SIGHTINGS = 1000
 MAX_ANSWER_TOKENS = 1024
 MAX_FRAME_PIXELS = 64_000_000
 MISSION_DATABASE = "mission.db"  # the file that makes a folder a saved mission
 
 Span = tuple[float, float]  # start and end, in seconds since the mission's first frame
+Box = tuple[float, float, float, float]  # left, top, right, bottom, as fractions of the picture
 Baseline = Literal["uniform", "recent"]
 
 
@@ -82,6 +86,8 @@ class Question:
     answer_start: str = ""  # opens the model's turn, and is left out of the answer
     # Skips retrieval: the frames are spread evenly or are the newest, and all are recomputed.
     baseline: Baseline | None = None
+    subject: str = ""  # what "it" means: the `thing` of the caller's last answer
+    blind_seconds: float = 0.0  # by which the present is ahead of the newest frame, if that is old
 
     def fault(self) -> str:
         """Say why this question cannot be asked, or return an empty string."""
@@ -90,7 +96,9 @@ class Question:
         length = max(len(self.text), len(self.prompt) + len(self.answer_start))
         if length > MAX_QUESTION_CHARACTERS:
             return f"The question has {length} characters; the limit is {MAX_QUESTION_CHARACTERS}."
-        if re.search("[\ud800-\udfff]", self.text + self.prompt + self.answer_start):
+        if len(self.subject) > MAX_THING_CHARACTERS:
+            return f"The subject is over the limit of {MAX_THING_CHARACTERS} characters."
+        if re.search("[\ud800-\udfff]", self.text + self.prompt + self.answer_start + self.subject):
             return "The question is not valid UTF-8."
         if not (math.isfinite(self.since) and math.isfinite(self.until)):
             return "since and until must be finite numbers of seconds."
@@ -104,6 +112,36 @@ class Question:
         if fault := self.fault():
             raise UserError(fault)
         return self
+
+
+@dataclass(frozen=True)
+class Lookup:
+    """A request to find a thing. Its bounds are as in a Question."""
+
+    thing: str
+    since: float = 0.0
+    until: float = 0.0
+    limit: int = 0  # keep this many of the newest sightings; 0 is as many as are allowed
+    blind_seconds: float = 0.0
+
+    def fault(self) -> str:
+        if not any(map(str.isalnum, self.thing)):
+            return "Name a thing to find."
+        if (length := len(self.thing)) > MAX_THING_CHARACTERS:
+            return f"The thing has {length} characters; the limit is {MAX_THING_CHARACTERS}."
+        if not 0 <= self.limit <= MAX_SIGHTINGS:
+            return f"limit is {self.limit}; it must be 0 to {MAX_SIGHTINGS}."
+        return Question(self.thing, self.since, self.until).fault()
+
+
+class Verdict(IntEnum):
+    NO_VERDICT = 0  # the question names no thing, or looking is off
+    SEEN = 1
+    NOT_SEEN = 2  # the span was watched, and the thing was not found
+    UNSURE = 3  # a weak match, a span that was largely unwatched, or a stale camera
+
+    def to_json(self) -> str | None:
+        return self.name.lower() if self else None
 
 
 class Status(IntEnum):
@@ -123,6 +161,56 @@ class Evidence:
     score: float  # 0 to 1; ranks the frames of one answer, and is not a probability
     pose: Pose | None
     thumbnail: bytes = field(repr=False)  # JPEG
+    id: int = 0  # the frame's, which never changes
+    camera: str = ""
+    wall_ns: int = 0  # since 1970, or 0 if unknown
+    box: Box | None = None  # around the thing
+
+    def to_json(self) -> dict[str, Any]:
+        time = datetime.fromtimestamp(self.wall_ns // 10**9, timezone.utc)
+        return {
+            "id": self.id,
+            "t": self.t,
+            "stamp": self.stamp_ns / 1e9,
+            "time": f"{time:%Y-%m-%dT%H:%M:%SZ}" if self.wall_ns else None,
+            "camera": self.camera or None,
+            "score": self.score,
+            "pose": asdict(self.pose) if self.pose else None,
+            "box": [round(edge, 4) for edge in self.box] if self.box else None,
+        }
+
+
+@dataclass(frozen=True)
+class Sighting:
+    """A stretch of time for which a thing was in view."""
+
+    start: float
+    end: float
+    confidence: float
+    evidence: Evidence  # its clearest frame
+
+    def to_json(self) -> dict[str, Any]:
+        return vars(self) | {"evidence": self.evidence.to_json()}
+
+
+@dataclass(frozen=True)
+class Finding:
+    """What the indexes hold for a thing. Under UNSURE, a sighting is only the closest match."""
+
+    thing: str
+    verdict: Verdict = Verdict.NO_VERDICT
+    confidence: float = 0.0  # the chance that the thing was there
+    sightings: tuple[Sighting, ...] = ()  # in time order
+    status: Status = Status.OK
+    message: str = ""  # why the status is not OK, or why the verdict is UNSURE
+
+    def to_json(self) -> dict[str, Any]:
+        return vars(self) | {
+            "verdict": self.verdict.to_json(),
+            "confidence": self.confidence if self.verdict else None,
+            "sightings": [sighting.to_json() for sighting in self.sightings],
+            "status": self.status.name.lower(),
+        }
 
 
 @dataclass(frozen=True)
@@ -156,6 +244,11 @@ class Answer:
     latency: Latency = Latency()
     frames: int = 0  # sampled in the mission so far
     coverage: Coverage = Coverage()
+    verdict: Verdict = Verdict.NO_VERDICT  # about the thing, whatever the text says of it
+    confidence: float = 0.0  # the chance that the thing was there
+    value: float | None = None  # a count, or seconds
+    understood: str = ""  # how the question was read
+    thing: str = ""  # that it was about; pass it as the next question's `subject`
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -164,15 +257,12 @@ class Answer:
             "status": self.status.name.lower(),
             "message": self.message,
             "frames": self.frames,
-            "evidence": [
-                {
-                    "t": seen.t,
-                    "stamp": seen.stamp_ns / 1e9,
-                    "score": seen.score,
-                    "pose": asdict(seen.pose) if seen.pose else None,
-                }
-                for seen in self.evidence
-            ],
+            "verdict": self.verdict.to_json(),
+            "confidence": self.confidence if self.verdict else None,
+            "value": self.value,
+            "understood": self.understood or None,
+            "thing": self.thing or None,
+            "evidence": [seen.to_json() for seen in self.evidence],
             "coverage": asdict(self.coverage),
             "latency": asdict(self.latency),
         }

@@ -11,6 +11,7 @@ from frameblend_ros.errors import UserError
 from frameblend_ros.records import MAX_ANSWER_TOKENS
 
 AUTO = "auto"
+AUTO_INDEX_FPS = 1.0  # the same on every machine, so that a replay's answers are too
 
 
 def setting(
@@ -77,20 +78,22 @@ class Settings:
     recompute_budget: int | None = setting(None, "Most tokens recomputed", limits=(0, 1e6))
     cacheblend_ratio: float = setting(0.16, "Share that cacheblend recomputes", limits=(0, 1))
     scene_index: str = setting(AUTO, "A SigLIP model that steers retrieval, or none")
+    region_index: str = setting(
+        AUTO, "An OWL-ViT model that finds things, or none. It needs a scene index"
+    )
+    index_fps: float | None = setting(
+        None,
+        "Most frames a second that the indexes look at, when time allows. 0: only those sampled",
+        limits=(0, 60),
+    )
     layer_weight: float | None = setting(
         None, "Weight of a layer's own score beside the scene index's", limits=(0, 100)
     )
     focus_context: bool = setting(
-        True, "Follow the question's wording; leave out weak matches and near-duplicates"
+        True, "Plan each question and look before answering; leave out weak matches"
     )
     match_margin: float | None = setting(
         None, "Scene index logits by which a frame may trail the best", limits=(0, 1000)
-    )
-    index_vote: float | None = setting(
-        None, "Weight of the scene index in answering `did you see X?`", limits=(0, 10)
-    )
-    summarise_singly: bool | None = setting(
-        None, "Answer `what have you seen?` with one sentence for each of a few varied frames"
     )
     max_tokens: int = setting(128, "Answer length", limits=(1, MAX_ANSWER_TOKENS), live=True)
     repetition_penalty: float = setting(1.0, "Applied to the answer's tokens", limits=(1, 10))
@@ -115,6 +118,13 @@ class Settings:
     def __post_init__(self) -> None:
         for spec in fields(self):
             object.__setattr__(self, spec.name, _checked(spec, getattr(self, spec.name)))
+
+    @property
+    def glance_fps(self) -> float:
+        """`index_fps`, which a camera needs before any model loads. Glances serve only looking."""
+        if "none" in (self.scene_index, self.region_index):
+            return 0
+        return AUTO_INDEX_FPS if self.index_fps is None else self.index_fps
 
     def updated(self, values: Mapping[str, Any]) -> "Settings":
         """Return a copy with these values, which may be text as a user typed it."""
@@ -147,11 +157,10 @@ class Resolved:
     recompute_budget: int
     cacheblend_ratio: float
     scene_index: str
+    region_index: str
     layer_weight: float
     focus_context: bool
     match_margin: float
-    index_vote: float
-    summarise_singly: bool
     max_tokens: int
     repetition_penalty: float
     host_budget_gib: float

@@ -39,7 +39,7 @@ def main() -> None:
     print(row("", *BACKBONES), "|---" * (len(BACKBONES) + 1) + "|", sep="\n")
     presets = [backbone.preset._asdict() for backbone in BACKBONES.values()]
     for name in presets[0]:
-        if name != "hermes_recency":  # not a setting
+        if name not in ("hermes_recency", "calibration"):  # not settings
             print(row(f"`{name}`", *(preset[name] for preset in presets)))
 
 

@@ -30,7 +30,8 @@ class Shot(NamedTuple):
 class Feed:
     """`offer` every shot and add every pose to `poses`. Frames come out of `release`."""
 
-    def __init__(self, settings: Settings, camera: str) -> None:
+    def __init__(self, settings: Settings, camera: str, glancing: bool = True) -> None:
+        self._glancing = glancing
         self.settings = settings  # may be replaced at any time
         self.camera = camera
         self.poses = PoseTrack()
@@ -43,25 +44,34 @@ class Feed:
     def restart(self) -> None:
         """Sample the next shot at once, at time 0."""
         self.sampler = Sampler(self.settings.fps)
+        self._glances = Sampler(self.settings.glance_fps)
         self._origin: float | None = None
 
     def offer(self, shot: Shot) -> None:
         self.sampler.fps = self.settings.fps
-        if not (moment := self.sampler.offer(shot.stamp_ns, shot.received_ns)):
+        due = self.sampler.offer(shot.stamp_ns, shot.received_ns)
+        spare = self._glances.offer(shot.stamp_ns, shot.received_ns)
+        glancing = self._glancing and self._glances.fps > self.sampler.fps
+        if not (moment := due or (spare if glancing else None)):
             return
         try:
             rgb = rotate(shot.decode(), self.settings.rotate)
         except BadImage as error:
-            self.skipped += 1
-            self.fault = error
+            if due:
+                self.skipped += 1
+                self.fault = error
             return
-        self.sampler.take(moment)
-        self.sampled += 1
+        self._glances.take(moment)
+        if due:
+            self.sampler.take(moment)
+            self.sampled += 1
         self.fault = None
         self._origin = moment.t if self._origin is None else self._origin
         t = round(moment.t - self._origin, 9)
         wall_ns = shot.wall_ns if shot.wall_ns > _YEAR_2000_NS else 0
-        self._held.append((moment, Frame(rgb, t, shot.stamp_ns, None, wall_ns, self.camera)))
+        self._held.append(
+            (moment, Frame(rgb, t, shot.stamp_ns, None, wall_ns, self.camera, glance=not due))
+        )
 
     def release(self, received_by_ns: float = math.inf) -> Iterator[Frame]:
         """Yield the frames received by then. The rest wait, as a nearer pose may yet come."""

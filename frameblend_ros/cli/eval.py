@@ -125,10 +125,13 @@ def _headline(summary: Record) -> str:
         "not scored": summary["questions"] - summary["scored"],
         "with no answer": summary["unanswered"],
     }
+    verdicts = summary["verdicts"]
+    faults = "invented {invented}/{absent}, missed {missed}/{present}, unsure {unsure}"
     return "; ".join(
         [
             f"{summary['name']}: {summary['correct']} of {summary['scored']} right"
             + (f" ({', '.join(kinds)})" if kinds else ""),
+            *([faults.format(**verdicts)] if verdicts["absent"] or verdicts["present"] else []),
             *(f"{count} {label}" for label, count in counts.items() if count),
             *(f"{name} {share:.1%}" for name, share in summary["benchmark"].items()),
             f"{summary['frames']} frames at {summary['ms_per_frame']:.0f} ms",

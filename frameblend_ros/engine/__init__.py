@@ -1,10 +1,11 @@
-"""The visual memory: `observe` frames, and `ask` about them. It imports nothing of ROS."""
+"""The visual memory: `observe` frames, then `ask` or `find`. It imports nothing of ROS."""
 
 import logging
 import time
-from collections.abc import Callable
-from dataclasses import replace
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -14,13 +15,19 @@ from frameblend_ros.engine.warm_up import warm_up
 from frameblend_ros.errors import UserError
 from frameblend_ros.kv.registry import MEMORIES
 from frameblend_ros.mission.mission import Mission
-from frameblend_ros.models import scene_index
 from frameblend_ros.models.checkpoint import Loader, load_checkpoint
 from frameblend_ros.models.context import Context
+from frameblend_ros.models.indexes import IndexModels
+from frameblend_ros.models.region_index import RegionIndex
 from frameblend_ros.models.registry import BACKBONES
 from frameblend_ros.models.runtime import Runtime
-from frameblend_ros.questions.answering import Answering, Refusal
-from frameblend_ros.records import Answer, Frame, MissionStats, Question, Status
+from frameblend_ros.models.scene_index import SceneIndex
+from frameblend_ros.questions.answering import Answering
+from frameblend_ros.questions.draft import Draft, Refusal
+from frameblend_ros.questions.finder import Finder
+from frameblend_ros.questions.lookup import look_up
+from frameblend_ros.questions.vocabulary import Vocabulary
+from frameblend_ros.records import Answer, Finding, Frame, Lookup, MissionStats, Question, Status
 from frameblend_ros.settings import Settings
 from frameblend_ros.store.journal import Journal
 
@@ -45,7 +52,7 @@ class Engine:
             saved = self.journal.identity if self.journal else {}
             self._load(resolution.before_loading(settings, saved, runtime), runtime, load)
             if runtime.cuda:
-                warm_up(self.memory, self.index)
+                warm_up(self.memory, self.indexes)
             self._begin()
         except BaseException as error:
             if self.journal:
@@ -76,14 +83,41 @@ class Engine:
     ) -> Answer:
         """Answer, passing text to `on_text` as it comes. The mission is left as it was."""
         asked = Question(question) if isinstance(question, str) else question
-        answering = Answering(self.mission, asked)
+        blank = Answer(asked.text, frames=self.mission.timeline.sampled)
+        draft = Draft(blank, on_text or (lambda _: None))
         try:
-            answering.run(on_text or (lambda _: None), cancelled or (lambda: False))
-        except Refusal as refusal:
-            return replace(answering.answer, status=refusal.status, message=refusal.message)
+            with self._cancellable(cancelled):
+                Answering(self.mission, self.finder, asked, draft).run()
         except Exception as error:  # a question changes nothing, so the next one may well work
-            return replace(answering.answer, status=Status.FAILED, message=_reason(error))
-        return answering.answer
+            status, message = _refusal(error)
+            draft.note(status=status, message=message)
+        draft.clock(total_ms=draft.elapsed_ms())
+        return draft.answer
+
+    @torch.inference_mode()
+    def find(
+        self,
+        thing: Lookup | str,
+        since: float = 0,
+        until: float = 0,
+        limit: int = 0,
+        cancelled: Callable[[], bool] | None = None,
+    ) -> Finding:
+        """Say whether and when a thing was seen. A Lookup brings its own bounds."""
+        lookup = Lookup(thing, since, until, limit) if isinstance(thing, str) else thing
+        try:
+            with self._cancellable(cancelled):
+                return look_up(self.finder, lookup)
+        except Exception as error:
+            status, message = _refusal(error)
+            return Finding(lookup.thing, status=status, message=message)
+
+    def picture(self, frame_id: int) -> bytes:
+        """The keyframe of an evidence's `id`, as a JPEG."""
+        entry = self.mission.timeline.entry(frame_id)
+        if entry is None or entry.keyframe not in self.mission.keyframes.keys:
+            raise UserError(f"The mission holds no frame with the id {frame_id}.")
+        return self.mission.keyframes[entry.keyframe]
 
     @torch.inference_mode()
     def reset(self) -> None:
@@ -123,6 +157,21 @@ class Engine:
     def __exit__(self, *_: object) -> None:
         self.close()
 
+    @contextmanager
+    def _cancellable(self, cancelled: Callable[[], bool] | None) -> Iterator[None]:
+        def poll() -> None:
+            if cancelled and cancelled():
+                raise Refusal(Status.CANCELLED, "The question was cancelled.")
+
+        context = self.memory.context
+        context.poll = poll
+        try:
+            poll()
+            yield
+        finally:
+            context.poll = lambda: None
+            self.memory.backbone.runtime.wait()
+
     def _require_writable(self) -> None:
         if self.read_only:
             raise UserError("This mission was opened only for questions.")
@@ -135,17 +184,20 @@ class Engine:
         context = Context(backbone, *resolution.context_sizes(settings, backbone))
         self.memory = MEMORIES[settings.memory](backbone, settings, context)
         resolution.check_host_budget(settings, self.memory)
-        self.index = None
-        if settings.scene_index != "none":
-            checkpoint = load(settings.scene_index, scene_index.MODEL_TYPES, runtime)
-            self.index = scene_index.SceneIndex(checkpoint, runtime)
+        self.indexes = IndexModels(
+            _load_index(SceneIndex, settings.scene_index, runtime, load),
+            _load_index(RegionIndex, settings.region_index, runtime, load),
+        )
+        scenes, regions = self.indexes
+        self.vocabulary = Vocabulary(scenes, regions) if scenes and regions else None
 
     def _begin(self) -> None:
         if self.journal:
             self.journal.begin(
                 resolution.identity_of(self.settings), self.memory.backbone.frames_per_block
             )
-        self.mission = Mission(self.memory, self.index, self.journal)
+        self.mission = Mission(self.memory, self.indexes, self.journal)
+        self.finder = Finder(self.mission, self.vocabulary) if self.vocabulary else None
         self.observed = 0
         self.observing_seconds = 0.0
 
@@ -155,11 +207,17 @@ class Engine:
         log.info(self.memory.sizing())
 
 
-def _reason(error: Exception) -> str:
+def _load_index(kind: Any, name: str, runtime: Runtime, load: Loader) -> Any:
+    return None if name == "none" else kind(load(name, kind.model_types, runtime), runtime)
+
+
+def _refusal(error: Exception) -> tuple[Status, str]:
+    if isinstance(error, Refusal):
+        return error.status, error.message
     if isinstance(error, UserError):
-        return str(error)
+        return Status.FAILED, str(error)
     # torch reports a failed host allocation as a plain RuntimeError.
     if isinstance(error, MemoryError | torch.OutOfMemoryError) or "allocate memory" in str(error):
-        return f"Out of memory: {error}"
+        return Status.FAILED, f"Out of memory: {error}"
     log.error("A question failed.", exc_info=error)
-    return f"An unexpected error: {error!r}"
+    return Status.FAILED, f"An unexpected error: {error!r}"

@@ -16,15 +16,16 @@ from frameblend_ros.settings import AUTO, Resolved, Settings
 
 log = logging.getLogger(__name__)
 
-IDENTITY = ("model", "scene_index", "memory")  # what a saved mission's contents depend on
+IDENTITY = ("model", "scene_index", "region_index", "memory")  # what a mission's contents rest on
 MAX_TEXT_TOKENS = 4096  # of a question and its answer together
 MIN_QUESTION_TOKENS = 128
+CLOSE_UP_BLOCKS = 2  # a glance and its crop may follow the retrieved frames
 
 
 def identity_of(settings: Settings | Resolved) -> dict[str, str]:
     """A model's folder is named in full, so that the mission opens from anywhere."""
     values = {name: getattr(settings, name) for name in IDENTITY}
-    for name in ("model", "scene_index"):
+    for name in ("model", "scene_index", "region_index"):
         folder = Path(values[name]).expanduser()
         if values[name] not in (AUTO, "none") and folder.is_dir():
             values[name] = str(folder.resolve())
@@ -63,6 +64,10 @@ def resolve(settings: Settings, backbone: Backbone) -> Resolved:
     }
     given = {spec.name: getattr(settings, spec.name) for spec in fields(Resolved)}
     left = {name: automatic[name] for name, value in given.items() if value in (None, AUTO)}
+    if settings.scene_index == "none":
+        if settings.region_index not in (AUTO, "none"):
+            raise UserError("region_index needs a scene_index, which checks what it finds.")
+        left["region_index"] = "none"
     resolved = Resolved(**given | left)
     if resolved.recent_frames > resolved.retrieve_frames:
         raise UserError(
@@ -84,6 +89,7 @@ def context_sizes(settings: Resolved, backbone: Backbone) -> tuple[int, int]:
     positions = backbone.decoder.max_positions
     room = positions - backbone.prefix.tokens
     video = MEMORIES[settings.memory].capacity(backbone, settings)
+    video += CLOSE_UP_BLOCKS * backbone.block_tokens * (settings.region_index != "none")
     most_video = room - MIN_QUESTION_TOKENS - settings.max_tokens
     name = "retrieve_frames" if settings.memory == "rekv" else "cache_budget"
     for culprit, tokens, most in (

@@ -5,7 +5,7 @@ from pathlib import Path
 from string import ascii_uppercase as LETTERS
 
 from frameblend_ros.evaluation.scoring import Rule
-from frameblend_ros.records import Question, Span
+from frameblend_ros.records import Question, Span, Verdict
 
 CHOICE_TOKENS = 16  # enough for a letter and the start of its option
 
@@ -22,6 +22,8 @@ class Case:
     expected: tuple[str, ...] = ()  # what the rule looks for
     reference: str = ""  # the right answer, as a person or the judge reads it
     evidence: tuple[Span, ...] = ()
+    verdict: Verdict | None = None
+    value: tuple[float, float] | None = None  # the lowest and highest that are right
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from frameblend_ros.errors import UserError
 from frameblend_ros.evaluation.cases import LETTERS, Case, multiple_choice, option_label
 from frameblend_ros.evaluation.scoring import folded
 from frameblend_ros.evaluation.tables import Row, line_fault, read_rows
-from frameblend_ros.records import Question, Span
+from frameblend_ros.records import Question, Span, Verdict
 
 FIELDS = (
     "question",
@@ -25,6 +25,8 @@ FIELDS = (
     "choices",
     "answer",
     "evidence",
+    "verdict",
+    "value",
 )
 
 
@@ -56,6 +58,7 @@ def _case(row: Row, default_id: str) -> Case:
     case = (
         _with_choices(case, row) if row.keys() & {"choices", "answer"} else _with_words(case, row)
     )
+    case = _with_findings(case, row)
     since, until = (_seconds(row.get(name, 0), name) for name in ("since", "until"))
     question = replace(case.question, since=since, until=until)
     if fault := question.fault():
@@ -81,6 +84,26 @@ def _with_words(case: Case, row: Row) -> Case:
     if not all(word.strip("* ") for word in words):
         raise ValueError("`accept` has an entry with no word in it, which any answer would match")
     return replace(case, rule="words", expected=tuple(words), reference=" | ".join(words))
+
+
+def _with_findings(case: Case, row: Row) -> Case:
+    wanted = [case.reference]
+    if "verdict" in row:
+        name = re.sub(r"[\s-]+", "_", _text(row["verdict"], "verdict")).upper()
+        if name not in ("SEEN", "NOT_SEEN", "UNSURE"):
+            raise ValueError(f"`verdict` must be seen, not_seen or unsure, not {row['verdict']!r}")
+        case = replace(case, verdict=Verdict[name])
+        wanted.append(name.lower())
+    if "value" in row:
+        given = row["value"]
+        if isinstance(given, str) and not given.startswith("["):
+            given = re.split("[-|;\N{EN DASH}]", given)
+        ends = [_seconds(end, "value") for end in _list(given, "value")]
+        if not 1 <= len(ends) <= 2 or ends[0] > ends[-1]:
+            raise ValueError("`value` must be a number or a range, such as [2, 3] or 2-3")
+        case = replace(case, value=(ends[0], ends[-1]))
+        wanted.append(" to ".join(f"{end:g}" for end in dict.fromkeys(ends)))
+    return replace(case, reference="; ".join(filter(None, wanted)))
 
 
 def _with_choices(case: Case, row: Row) -> Case:

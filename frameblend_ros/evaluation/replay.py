@@ -14,7 +14,7 @@ from frameblend_ros.evaluation.run import Record, Run
 from frameblend_ros.evaluation.scoring import in_spans, is_correct
 from frameblend_ros.recordings.progress import frames_with_progress
 from frameblend_ros.recordings.source import Recording
-from frameblend_ros.records import Answer, Status
+from frameblend_ros.records import Answer, Status, Verdict
 
 if TYPE_CHECKING:
     from frameblend_ros.engine import Engine
@@ -49,6 +49,8 @@ def replay(engine: "Engine", recording: Recording, tasks: Iterable[Task], to_end
             break
         started = time.perf_counter()
         engine.observe(frame)
+        if frame.glance:
+            continue
         timeline.append((frame.t, (time.perf_counter() - started) * 1e3, engine.stats().host_bytes))
     for task in tqdm(waiting, desc="Questions", unit="", mininterval=1, disable=not waiting):
         task.ask(engine)
@@ -65,16 +67,24 @@ def replay(engine: "Engine", recording: Recording, tasks: Iterable[Task], to_end
 
 
 def _scored(case: Case, answer: Answer) -> Record:
-    correct = None
+    ends_count = case.verdict is not None
+    hits = [in_spans(seen.t, case.evidence, ends_count) for seen in answer.evidence]
+    marks = []
     if case.rule:
-        correct = answer.status == Status.OK and is_correct(case.rule, answer.text, case.expected)
-    hits = [in_spans(seen.t, case.evidence) for seen in answer.evidence]
+        marks.append(is_correct(case.rule, answer.text, case.expected))
+    if case.verdict:
+        must_show = case.verdict is Verdict.SEEN and bool(case.evidence)
+        marks.append(answer.verdict == case.verdict and (any(hits[:1]) or not must_show))
+    if case.value:
+        marks.append(answer.value is not None and case.value[0] <= answer.value <= case.value[1])
+    correct = answer.status == Status.OK and all(marks) if marks else None
     return {
         "id": case.id,
         "kind": case.kind,
         "at": case.at,
         **answer.to_json(),
         "expected": case.reference,
+        "expected_verdict": case.verdict.to_json() if case.verdict else None,
         "correct": correct,
         "best_evidence_correct": any(hits[:1]) if case.evidence else None,
         "any_evidence_correct": any(hits) if case.evidence else None,

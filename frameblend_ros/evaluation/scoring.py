@@ -15,9 +15,9 @@ def is_correct(rule: Rule, reply: str, expected: Iterable[str]) -> bool:
     return any(_RULES[rule](reply.strip(), value) for value in expected)
 
 
-def in_spans(t: float, spans: Iterable[Span]) -> bool:
+def in_spans(t: float, spans: Iterable[Span], ends_count: bool = False) -> bool:
     """A span leaves out its end, where the next scene starts, unless it is one instant."""
-    return any(start <= t < end or t == start for start, end in spans)
+    return any(start <= t < end or t == start or (ends_count and t == end) for start, end in spans)
 
 
 def yes_or_no(text: str) -> str:

@@ -25,6 +25,7 @@ def summarise(run: Run, answers: list[Record], replays: list[Record]) -> Record:
         **_accuracy(answers),
         "unanswered": len(answers) - len(latencies),
         "kinds": kinds,
+        "verdicts": _verdicts(answers),
         "benchmark": benchmark_figures(run.suite.benchmark, scored_kinds),
         "judge_score": fmean(judged) if judged else None,
         "latency": {
@@ -53,6 +54,21 @@ def wilson_interval(right: int, total: int) -> tuple[float, float]:
 
 def percentiles(values: list[float]) -> dict[str, float]:
     return {f"p{p}": float(np.percentile(values, p)) for p in (50, 90, 99) if values}
+
+
+def _verdicts(answers: list[Record]) -> Record:
+    """An invented thing is the worse fault, so the two are never summed."""
+    present, absent = (
+        [answer["verdict"] for answer in answers if answer["expected_verdict"] == truth]
+        for truth in ("seen", "not_seen")
+    )
+    return {
+        "absent": len(absent),
+        "invented": absent.count("seen"),
+        "present": len(present),
+        "missed": present.count("not_seen"),
+        "unsure": (present + absent).count("unsure"),
+    }
 
 
 def _accuracy(answers: list[Record]) -> Record:

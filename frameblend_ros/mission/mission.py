@@ -4,12 +4,12 @@ import numpy as np
 
 from frameblend_ros.kv.base import Memory
 from frameblend_ros.mission import pictures
-from frameblend_ros.mission.indexes import Indexes
+from frameblend_ros.mission.indexes import Indexed, Indexes
 from frameblend_ros.mission.prefill import Prefill
 from frameblend_ros.mission.timeline import NO_BLOCK, Timeline
+from frameblend_ros.models.indexes import IndexModels
 from frameblend_ros.models.pixels import upload
-from frameblend_ros.models.scene_index import SceneIndex
-from frameblend_ros.records import Frame
+from frameblend_ros.records import Box, Evidence, Frame
 from frameblend_ros.store.archive import Archive
 from frameblend_ros.store.journal import Entry, Items, Journal
 from frameblend_ros.store.shelf import Shelf
@@ -18,7 +18,7 @@ MAX_DOWNTIME = 30 * 24 * 3600  # seconds; a larger step in the stamps is taken f
 
 
 class Mission:
-    def __init__(self, memory: Memory, index: SceneIndex | None, journal: Journal | None) -> None:
+    def __init__(self, memory: Memory, models: IndexModels, journal: Journal | None) -> None:
         self.memory = memory
         self.backbone = memory.backbone
         self.settings = memory.settings
@@ -28,7 +28,7 @@ class Mission:
         self.timeline = Timeline(resumed.entries() if resumed else [])
         self.next_id = resumed.next_id() if resumed else 0
         self.keyframes = Shelf(self.archive, "keyframe")  # JPEGs
-        self.indexes = Indexes(index, self.archive, set(self.timeline.keyframes))
+        self.indexes = Indexes(models, self.archive, set(self.timeline.keyframes))
         blocks = [block for block in self.timeline.blocks if block != NO_BLOCK]
         memory.open(self.archive, sorted(self.archive.saved("embeddings").intersection(blocks)))
         self.prefill = Prefill(memory, self.backbone, self.archive, blocks)
@@ -76,12 +76,42 @@ class Mission:
         """Those of the sorted keyframes that the memory can show the model."""
         lent = [self.prefill.block] if self.prefill.waiting else []
         held = np.isin(self.timeline.blocks_of(keyframes), np.append(self.memory.blocks(), lent))
-        return keyframes[held & self.keyframes.holds(keyframes) & self.indexes.holds(keyframes)]
+        return self.searchable(keyframes[held])
+
+    def searchable(self, keyframes: np.ndarray) -> np.ndarray:
+        return keyframes[self.keyframes.holds(keyframes) & self.indexes.holds(keyframes)]
+
+    def picture(self, keyframe: int) -> np.ndarray:
+        return pictures.from_jpeg(self.keyframes[keyframe])
+
+    def add_regions(self, keyframe: int) -> None:
+        """For a keyframe that was stored without them."""
+        assert self.indexes.models.regions
+        picture = upload(self.picture(keyframe), self.backbone.runtime)
+        regions = self.indexes.models.regions.regions(picture)
+        items = self.indexes.add(keyframe, Indexed(None, regions))
+        if self.journal:
+            self.journal.add(None, items)
+        self.keep_to_budget()
+
+    def evidence(self, entry: Entry, score: float, box: Box | None = None) -> Evidence:
+        thumbnail = pictures.thumbnail(self.keyframes[entry.keyframe])
+        return Evidence(
+            entry.t,
+            entry.stamp_ns,
+            score,
+            entry.pose,
+            thumbnail,
+            entry.id,
+            entry.camera,
+            entry.wall_ns,
+            box,
+        )
 
     def keep_to_budget(self) -> None:
         slack = self.memory.footprint().slack_bytes
         while self.nbytes + slack > self.settings.host_budget_bytes:
-            if self.memory.shrink() or self.keyframes.shrink():
+            if self.memory.shrink() or self.keyframes.shrink() or self.indexes.regions.shrink():
                 continue
             if (block := self.memory.forget()) is None:
                 return

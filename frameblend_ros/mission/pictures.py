@@ -7,8 +7,13 @@ import cv2
 import numpy as np
 from PIL import Image
 
-KEYFRAME_PIXELS = 768  # along the longer side
+from frameblend_ros.records import Box
+
+# Along the longer side.
+KEYFRAME_PIXELS = 768
 THUMBNAIL_PIXELS = 320
+CLOSE_UP_PIXELS = 96  # the least
+CLOSE_UP_MARGIN = 1.5
 CELL_PIXELS = 8  # the least; averaging over a cell removes most sensor noise
 MAX_CELLS = 120  # along the longer side
 # The change in one cell, out of 255, that always counts and that never does.
@@ -37,6 +42,18 @@ def thumbnail(keyframe: bytes) -> bytes:
     picture.draft("RGB", (math.ceil(picture.width / factor), math.ceil(picture.height / factor)))
     rgb = np.asarray(picture)
     return to_jpeg(_shrunk(rgb, max(rgb.shape[:2]) / THUMBNAIL_PIXELS), quality=80)
+
+
+def close_up(rgb: np.ndarray, box: Box) -> np.ndarray:
+    """A square around a box, with enough of its surroundings to tell what it is."""
+    height, width = rgb.shape[:2]
+    left, top, right, bottom = np.multiply(box, (width, height, width, height))
+    side = max(CLOSE_UP_PIXELS, CLOSE_UP_MARGIN * max(right - left, bottom - top))
+    across = int(min(side, width))
+    down = int(min(side, height))
+    x = int(np.clip((left + right - across) / 2, 0, width - across))
+    y = int(np.clip((top + bottom - down) / 2, 0, height - down))
+    return rgb[y : y + down, x : x + across]
 
 
 def cells(rgb: np.ndarray) -> np.ndarray:

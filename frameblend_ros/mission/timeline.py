@@ -1,5 +1,6 @@
 """When and where each frame was seen."""
 
+import math
 from array import array
 from bisect import bisect_left, bisect_right
 
@@ -54,10 +55,16 @@ class Timeline:
         place = bisect_left(self.entries, frame_id, key=lambda entry: entry.id)
         return next((e for e in self.entries[place : place + 1] if e.id == frame_id), None)
 
-    def within(self, since: float, until: float) -> range:
-        """The frames inside a question's bounds."""
+    def bounds(self, since: float, until: float) -> Span:
+        """A question's since and until, as mission times. With no `until` there is no end."""
         start = self.now + since if since < 0 else since
-        return self.between(start, self.now + until if until <= 0 else until)
+        return start, self.now + until if until < 0 else until or math.inf
+
+    def at_wall_time(self, wall_ns: int) -> float:
+        """The mission time of a time of day, which the newest frame must have."""
+        place = bisect_left(self.entries, wall_ns, key=lambda entry: entry.wall_ns)
+        near = self.entries[min(place, len(self.entries) - 1)]
+        return near.t + (wall_ns - near.wall_ns) / 1e9
 
     def between(self, start: float, end: float) -> range:
         slack = 1e-6  # times come from differences of large floats

@@ -8,6 +8,7 @@ import tokenizers
 import torch
 from torch import Tensor
 
+from frameblend_ros.models.calibration import Calibration
 from frameblend_ros.models.checkpoint import Checkpoint
 from frameblend_ros.models.decoder import Decoder
 from frameblend_ros.models.pixels import Preprocessor
@@ -27,9 +28,9 @@ class Preset(NamedTuple):
     hermes_retrieve_tokens: int
     layer_weight: float
     match_margin: float
-    index_vote: float
-    summarise_singly: bool
     scene_index: str = "google/siglip2-base-patch16-224"
+    region_index: str = "google/owlvit-base-patch32"
+    calibration: Calibration = Calibration()  # of those two together
     # In HERMES's middle layers: recency's first weight, its fall, and the fall of its decay rate.
     hermes_recency: tuple[float, float, float] = (1.0, 0.9, 19.5)
 

@@ -3,6 +3,7 @@
 import json
 import logging
 from collections.abc import Callable, Collection
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -44,7 +45,8 @@ def load_checkpoint(name: str, model_types: Collection[str], runtime: Runtime) -
             raise UserError(f"{name} is quantised. Choose the model that it was made from.")
         family = model_class(config)
         _check_fit(name, family, config, runtime)
-        folder = _find(name, [*SMALL_FILES, "model*.safetensors"], _is_complete)
+        sees = hasattr(config, "vision_config")
+        folder = _find(name, [*SMALL_FILES, "model*.safetensors"], partial(_is_complete, sees))
         model, report = family.from_pretrained(
             folder,
             dtype=runtime.dtype,
@@ -53,7 +55,9 @@ def load_checkpoint(name: str, model_types: Collection[str], runtime: Runtime) -
             output_loading_info=True,
         )
         tokenizer = transformers.AutoTokenizer.from_pretrained(folder)
-        preprocessing = transformers.ImageProcessingMixin.get_image_processor_dict(folder)[0]
+        preprocessing = {}
+        if sees:
+            preprocessing = transformers.ImageProcessingMixin.get_image_processor_dict(folder)[0]
     except (OSError, ValueError, SafetensorError) as error:
         raise UserError(f"Cannot load {name}: {error}") from error
     # transformers fills these with noise.
@@ -63,8 +67,13 @@ def load_checkpoint(name: str, model_types: Collection[str], runtime: Runtime) -
 
 
 def model_class(config: Any) -> Any:
-    generating = transformers.MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING
-    return (generating if type(config) in generating else transformers.MODEL_MAPPING)[type(config)]
+    tasks = (
+        transformers.MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING,
+        transformers.MODEL_FOR_ZERO_SHOT_OBJECT_DETECTION_MAPPING,
+        transformers.MODEL_FOR_CAUSAL_LM_MAPPING,
+        transformers.MODEL_MAPPING,
+    )
+    return next(task[type(config)] for task in tasks if type(config) in task)
 
 
 def _find(name: str, patterns: list[str], is_enough: Callable[[Path], bool]) -> Path:
@@ -87,14 +96,15 @@ def _find(name: str, patterns: list[str], is_enough: Callable[[Path], bool]) -> 
         ) from error
 
 
-def _is_complete(folder: Path) -> bool:
+def _is_complete(sees: bool, folder: Path) -> bool:
     """Another program may have cached only the files that it needed."""
     index = folder / "model.safetensors.index.json"
     weights = {"model.safetensors"}
     if index.exists():
         weights = set(json.loads(index.read_bytes())["weight_map"].values())
-    preprocessing = any(folder.glob("*processor_config.json"))
-    return preprocessing and all((folder / name).exists() for name in (*weights, "tokenizer.json"))
+    preprocessing = not sees or any(folder.glob("*processor_config.json"))
+    tokenizer = any((folder / name).exists() for name in ("tokenizer.json", "merges.txt"))
+    return preprocessing and tokenizer and all((folder / name).exists() for name in weights)
 
 
 def _check_fit(name: str, family: Any, config: Any, runtime: Runtime) -> None:

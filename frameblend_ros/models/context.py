@@ -86,6 +86,29 @@ class Context:
         keys = self.video(layer)[:, 0]
         keys.copy_(self.decoder.rotate(keys, *rotation))
 
+    def clear(self) -> None:
+        for layer, tokens in enumerate(self.tokens):
+            self.arrange(layer, tokens[:0])
+
+    def append_video(self, hidden: Tensor) -> None:
+        """Prefill a block that the memory does not hold, after each layer's video."""
+        decoder = self.decoder
+        grain = self.layout.grain
+        steps = torch.arange(len(hidden), device=hidden.device)
+        for layer, cache in zip(decoder.layers, self.caches, strict=True):
+            self.poll()
+            index = layer.index
+            earlier = self.places[index]
+            after = (earlier.max() // grain + 1) * grain if len(earlier) else 0
+            places = (after + steps)[:, None]
+            slots = self.text_slots[index] + steps
+            queries = decoder.remember(layer.project(hidden), self.rotation(places), cache, slots)
+            self.places[index] = torch.cat([earlier, places.expand(-1, earlier.shape[1])])
+            self.text_slots[index] += len(hidden)
+            self.text_positions[index] = self.layout.positions(places).max() + 1
+            hidden = layer.finish(hidden, self.attend(index, queries))
+        self.drop_text()
+
     def drop_text(self) -> None:
         self.text_length = 0
 

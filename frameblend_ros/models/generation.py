@@ -17,20 +17,13 @@ def generate(
     prompt: Tensor,
     max_tokens: int,
     penalty: float,
-    leaning: float,
 ) -> Iterator[str]:
-    """Yield the text that each token adds, which is empty for part of a character.
-
-    `leaning` is added to the first token's logits for "yes", less those for "no".
-    """
+    """Yield the text that each token adds, which is empty for part of a character."""
     ids: list[int] = []
     sent = ""
     step = prompt
     for _ in range(max_tokens):
         logits = context.extend(step)
-        if leaning and not ids:
-            logits[backbone.word_ids("yes")] += leaning / 2
-            logits[backbone.word_ids("no")] -= leaning / 2
         token = _choose(logits, ids, penalty)
         if token in backbone.stop_ids:
             return
@@ -40,6 +33,14 @@ def generate(
         yield text[len(sent) :]
         sent = max(sent, text, key=len)
         step = backbone.decoder.vocabulary[token : token + 1]
+
+
+def yes_over_no(backbone: Backbone, context: Context, question: str) -> float:
+    """The log odds that the model answers yes."""
+    logits = context.extend(backbone.prompt(f"{question}\nAnswer yes or no."))
+    _choose(logits, [], 1)
+    yes, no = (logits[backbone.word_ids(word)].float().logsumexp(0) for word in ("yes", "no"))
+    return float((yes - no).nan_to_num())  # a tokenizer may spell neither in one token
 
 
 def _choose(logits: Tensor, earlier: list[int], penalty: float) -> int:

@@ -10,7 +10,7 @@ from frameblend_ros.models.backbone import Backbone, Preset
 from frameblend_ros.models.checkpoint import Checkpoint
 from frameblend_ros.models.pixels import Preprocessor
 from frameblend_ros.models.runtime import Runtime
-from frameblend_ros.models.siglip import VisionTower
+from frameblend_ros.models.towers import VisionTower
 
 
 class LlavaOneVision(Backbone):
@@ -23,8 +23,6 @@ class LlavaOneVision(Backbone):
         hermes_retrieve_tokens=2048,
         layer_weight=1.0,
         match_margin=6.0,
-        index_vote=0.0,
-        summarise_singly=False,
     )
     prefix_text = "<|im_start|>system\nYou are a helpful assistant.<|im_end|>\n<|im_start|>user\n"
     question_lead = "\n"

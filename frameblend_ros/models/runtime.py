@@ -51,7 +51,7 @@ class Runtime:
 
         `exact` keeps a small one out of int8. `outliers` is for inputs with a few huge channels.
         """
-        weight = torch.cat([self.tensor(part.weight) for part in parts])
+        weight = torch.cat([self.tensor(part.weight).flatten(1) for part in parts])
         has_bias = parts[0].bias is not None
         bias = torch.cat([self.tensor(part.bias) for part in parts]) if has_bias else None
         if exact or self.precision != "int8":

@@ -7,13 +7,13 @@ from torch.nn.functional import normalize
 from frameblend_ros.models.checkpoint import Checkpoint
 from frameblend_ros.models.pixels import Preprocessor
 from frameblend_ros.models.runtime import Runtime
-from frameblend_ros.models.siglip import Encoder, LayerNorm, VisionTower
-
-MODEL_TYPES = ("siglip",)  # SigLIP 2 at a fixed resolution has this type too
+from frameblend_ros.models.towers import Encoder, LayerNorm, VisionTower
 
 
 class SceneIndex:
     """Pictures and texts become unit vectors [width], in float32 on the device."""
+
+    model_types = ("siglip",)  # SigLIP 2 at a fixed resolution has this type too
 
     def __init__(self, checkpoint: Checkpoint, runtime: Runtime) -> None:
         vision = checkpoint.model.vision_model
@@ -49,7 +49,11 @@ class SceneIndex:
     def text_vector(self, text: str) -> Tensor:
         # SigLIP was trained on lower-case text, padded to its full length.
         ids = self.tokenizer(
-            text.lower(), padding="max_length", truncation=True, max_length=len(self.text_positions)
+            text.lower(),
+            split_special_tokens=True,
+            padding="max_length",
+            truncation=True,
+            max_length=len(self.text_positions),
         )["input_ids"]
         return self.read(self.vocabulary[torch.tensor(ids)])
 

@@ -4,10 +4,11 @@ import torch
 from torch import Tensor
 
 from frameblend_ros.models.backbone import Backbone, Preset
+from frameblend_ros.models.calibration import Calibration, Clues
 from frameblend_ros.models.checkpoint import Checkpoint
 from frameblend_ros.models.pixels import Preprocessor
 from frameblend_ros.models.runtime import Runtime
-from frameblend_ros.models.siglip import LayerNorm, VisionTower
+from frameblend_ros.models.towers import LayerNorm, VisionTower
 
 IMAGE_MARK = "<fake_token_around_image>"
 
@@ -22,8 +23,9 @@ class SmolVlm(Backbone):
         hermes_retrieve_tokens=1024,
         layer_weight=0.25,
         match_margin=2.25,
-        index_vote=0.5,
-        summarise_singly=True,
+        calibration=Calibration(
+            close_call=Clues(1.08, -0.58, 0.26, -0.32, 1.0, -0.57, -5.2, 1.29, 1.0)
+        ),
     )
     # transformers' introduction, less the frame count and duration that a stream does not have.
     prefix_text = (

@@ -1,160 +1,267 @@
-"""One question, start to end: retrieve, vote, recompute, decode."""
+"""One question, start to end: plan, look, then answer from the sightings or describe them."""
 
-import time
-from collections.abc import Callable
+import math
 from dataclasses import replace
-from typing import Any
 
-from torch import Tensor
+import numpy as np
+import torch
 
-from frameblend_ros.kv.blend import blend
-from frameblend_ros.kv.qts import tally
-from frameblend_ros.kv.search import Search
 from frameblend_ros.mission.mission import Mission
-from frameblend_ros.models.generation import generate
-from frameblend_ros.questions.phrasing import when_and_where
-from frameblend_ros.questions.recall import Recall
-from frameblend_ros.questions.wording import SINGLE_VIEW, Scope, Wording, read_wording
-from frameblend_ros.records import Answer, Question, Status
+from frameblend_ros.questions import phrasing
+from frameblend_ros.questions.describing import Describing
+from frameblend_ros.questions.draft import Draft, Refusal
+from frameblend_ros.questions.finder import Finder, Found, View, chance
+from frameblend_ros.questions.focus import Focus, evenly, varied
+from frameblend_ros.questions.planner import Kind, Plan, plan_of
+from frameblend_ros.questions.replies import Replies, Reply
+from frameblend_ros.questions.scope import Scope, clock_of, no_frames
+from frameblend_ros.questions.times import NoWallClock
+from frameblend_ros.records import Question, Status, Verdict
 
-
-class Refusal(Exception):
-    """Ends a question with a status other than OK."""
-
-    def __init__(self, status: Status, message: str) -> None:
-        self.status = status
-        self.message = message
+DESCRIBED = (Kind.DESCRIBE, Kind.CHECK, Kind.WHO)
+# A question that takes a thing for granted is evidence of it, if a frame fits all of its words.
+FITTING_MATCH = -4.0  # in the scene index's logits
+FAINT_CONFIDENCE = 0.1
+OUTLINE_LINES = 8
+# A small model shown many scenes describes one of them, or repeats itself.
+OUTLINE_PROMPT = "What is in the video?"
 
 
 class Answering:
-    """`answer` holds what is known so far, so that an interrupted question can report it."""
-
-    def __init__(self, mission: Mission, question: Question) -> None:
+    def __init__(
+        self, mission: Mission, finder: Finder | None, question: Question, draft: Draft
+    ) -> None:
         self.mission = mission
+        self.finder = finder
         self.question = question
-        self.settings = mission.settings
-        self.backbone = mission.backbone
-        self.context = mission.memory.context
-        self.answer = Answer(question.text, frames=mission.timeline.sampled)
-        self.started = time.perf_counter()
+        self.draft = draft
+        self.planned = mission.settings.focus_context and not (question.prompt or question.baseline)
+        self.model = Describing(mission, question, draft, self.planned)
 
-    def run(self, on_text: Callable[[str], None], cancelled: Callable[[], bool]) -> None:
-        def poll() -> None:
-            if cancelled():
-                raise Refusal(Status.CANCELLED, "The question was cancelled.")
-
-        self.context.poll = poll
-        try:
-            prompt = self._prompt()
-            poll()
-            with self.mission.prefill.up_to_date(self.mission.timeline.now):
-                self._recall(prompt, on_text)
-        finally:
-            self.context.poll = lambda: None
-            self.backbone.runtime.wait()
-            self._clock(total_ms=self._elapsed_ms())
-
-    def _prompt(self) -> Tensor:
+    def run(self) -> None:
         question = self.question
+        self._check()
+        plan = self._plan()
+        scope = Scope(
+            self.mission,
+            clock_of(self.mission, question.blind_seconds),
+            *self.mission.timeline.bounds(question.since, question.until),
+        )
+        if not scope.frames:
+            self.draft.note(
+                verdict=Verdict.UNSURE if plan.thing and self.finder else Verdict.NO_VERDICT
+            )
+            raise no_frames(self.mission)
+        try:
+            scope = scope.narrowed(*plan.period.within(scope.clock)) if plan.period else scope
+        except NoWallClock:
+            self.draft.note(understood=_understood(plan, None, "a time of day"))
+            return self._give_up(
+                plan, "this mission has no clock times. Ask by the time since it began"
+            )
+        with self.mission.prefill.up_to_date(self.mission.timeline.now):
+            self._answer(plan, scope)
+
+    def _check(self) -> None:
+        question = self.question
+        backbone = self.mission.backbone
         if fault := question.fault():
             raise Refusal(Status.BAD_REQUEST, fault)
-        self.wording = Wording(Scope.UNSTATED)
-        if self.settings.focus_context:
-            self.wording = read_wording(question.text)
-        if self.wording.scope is Scope.WHOLE and self.settings.summarise_singly:
-            self.wording = SINGLE_VIEW
-        if question.prompt:  # the caller's own words go unchanged, and may offer other answers
-            self.wording = Wording(self.wording.scope, prompt=question.prompt)
-        prompt = self.backbone.prompt(self.wording.prompt or question.text, question.answer_start)
-        self.max_tokens = question.max_tokens or self.settings.max_tokens
-        tokens = max(len(prompt), len(self.backbone.text_ids(question.text)))
-        if tokens + self.max_tokens > self.context.text_tokens:
+        prompt = backbone.prompt(question.prompt or question.text, question.answer_start)
+        tokens = max(len(prompt), len(backbone.text_ids(question.text)))
+        room = self.mission.memory.context.text_tokens
+        if tokens + self.model.max_tokens > room:
             raise Refusal(
                 Status.BAD_REQUEST,
-                f"The question takes {tokens} tokens and its answer up to {self.max_tokens}, but "
-                f"there is room for {self.context.text_tokens}. Shorten one of them.",
+                f"The question takes {tokens} tokens and its answer up to {self.model.max_tokens}, "
+                f"but there is room for {room}. Shorten one of them.",
             )
-        if not self.answer.frames:
-            raise Refusal(Status.NO_FRAMES, "No frame has been seen yet.")
-        return prompt
+        if not self.mission.timeline.entries:
+            raise no_frames(self.mission)
 
-    def _recall(self, prompt: Tensor, on_text: Callable[[str], None]) -> None:
-        recall = Recall(self.mission, self.question, self.wording)
-        searches = recall.searches() if len(recall.keyframes) else []
-        for search in searches:
-            if self.answer.latency.tokens < self.max_tokens and self._fill_context(recall, search):
-                if self.wording.from_evidence:
-                    self._say_when_and_where(prompt, recall, on_text)
-                else:
-                    self._decode(prompt, recall.leaning(), recall.focus.singly, on_text)
-        if not self.answer.evidence:
-            raise Refusal(
-                Status.NO_FRAMES,
-                "No frame is remembered between since and until. The mission runs from 0 to "
-                f"{self.mission.timeline.now:.1f} s.",
+    def _plan(self) -> Plan:
+        if not self.mission.settings.focus_context:
+            return Plan()
+        plan = plan_of(self.question.text, self.question.subject)
+        # The caller's own prompt goes unchanged, and is never refused.
+        return plan if self.planned else Plan(present=plan.present, past=plan.past)
+
+    def _answer(self, plan: Plan, scope: Scope) -> None:
+        for anchor in filter(None, (plan.before, plan.after)) if self.finder else ():
+            assert self.finder
+            found = self.finder.find(anchor, replace(scope, start=0, end=math.inf).frames)
+            if found.verdict is not Verdict.SEEN:
+                self.draft.note(understood=_understood(plan, None, f"relative to {found.name}"))
+                return self._give_up(plan, f"I did not see {phrasing.any_of(found.name)} to go by")
+            first = found.runs[0].start
+            scope = (
+                scope.narrowed(end=first - 1e-3) if anchor is plan.before else scope.narrowed(first)
             )
+        if (
+            plan.present
+            and (self.question.since or self.question.until)
+            and not plan.insists_on_now
+        ):
+            plan = replace(plan, present=False)  # "this" and "here" mean the span
+        if self.planned:
+            self.draft.note(understood=_understood(plan, None, _when(plan, scope)))
+        if plan.thing and self.finder:
+            self._look(plan, scope, self.finder)
+        elif not scope.frames:
+            self._give_up(plan, "I have no view of that time")
+        else:
+            self._describe_freely(plan, scope)
 
-    def _fill_context(self, recall: Recall, search: Search) -> bool:
-        """Return whether the memory had anything to show."""
-        memory = self.mission.memory
-        retrieval = memory.retrieve(search)
-        if not any(len(ballot.ids) for ballot in retrieval.ballots):
-            return False
-        ranked, votes = tally(retrieval.ballots)
-        retrieve_ms = self._elapsed_ms()
-
-        rule = self.settings.recompute
-        budget = self.settings.recompute_budget
-        if self.question.baseline:
-            rule = "qts"
-            budget = len(ranked) * retrieval.grain
-        shown = blend(memory, retrieval, ranked, rule, budget, self.settings.cacheblend_ratio)
-        # A GPU is still recomputing, so this costs no time there.
-        recall.note_shown(ranked[shown] * retrieval.grain // memory.block_tokens, votes[shown])
-        self.answer = replace(self.answer, evidence=recall.evidence(), coverage=recall.coverage)
-        self.backbone.runtime.wait()
-        if not self.answer.latency.ttft_ms:
-            self._clock(retrieve_ms=retrieve_ms, recompute_ms=self._elapsed_ms() - retrieve_ms)
-        return True
-
-    def _say_when_and_where(
-        self, prompt: Tensor, recall: Recall, on_text: Callable[[str], None]
-    ) -> None:
-        """The model says only whether the thing is in the frames, and what is around it."""
-        confirmed = None
-        if self.wording.sought:
-            word = "".join(generate(self.backbone, self.context, prompt, 1, 1, recall.leaning()))
-            confirmed = {"yes": True, "no": False}.get(word.lower())
-        self._say(
-            when_and_where(self.answer.evidence[0], self.mission.timeline.now, confirmed), on_text
+    def _look(self, plan: Plan, whole: Scope, finder: Finder) -> None:
+        assert plan.thing
+        draft = self.draft
+        scope = whole.newest() if plan.present else whole
+        found = finder.find(plan.thing, scope.frames).only(plan.ordinal)
+        found = scope.qualify(self._in_its_setting(plan, found, scope, finder), plan.present)
+        draft.note(
+            verdict=found.verdict,
+            confidence=found.confidence,
+            thing=found.name,
+            understood=_understood(plan, found.name, _when(plan, scope)),
+            coverage=scope.coverage(found.searched),
         )
-        if confirmed and self.wording.follow_up:
-            self.context.drop_text()
-            self._decode(self.backbone.prompt(self.wording.follow_up), 0, False, on_text)
+        draft.clock(retrieve_ms=draft.elapsed_ms())
+        replies = Replies(plan, found, scope, finder)
+        views = [view for run in found.runs for view in run.views]
+        if found.verdict is Verdict.NOT_SEEN:
+            self._reply(replies.not_seen())
+            earlier = finder.find(plan.thing, whole.frames) if plan.present else found
+            if earlier.verdict is Verdict.SEEN:
+                draft.say(f"The last sighting was {replies.when(earlier.runs[-1].views[-1])}.")
+        elif found.verdict is Verdict.UNSURE:
+            if plan.kind is Kind.DESCRIBE and found.worth_describing:
+                draft.say(f"I am not sure: {found.doubt}. Going by that:")
+                self._describe(plan, found, views)
+            else:
+                self._reply(replies.unsure())
+        elif plan.kind in DESCRIBED:
+            self._describe(plan, found, views)
+        else:
+            self._reply(replies.seen())
 
-    def _decode(
-        self, prompt: Tensor, leaning: float, one_sentence: bool, on_text: Callable[[str], None]
-    ) -> None:
-        room = self.max_tokens - self.answer.latency.tokens
-        penalty = self.settings.repetition_penalty
-        earlier = self.answer.text
-        for delta in generate(self.backbone, self.context, prompt, room, penalty, leaning):
-            self._clock(tokens=self.answer.latency.tokens + 1)
-            opens = delta and earlier and self.answer.text == earlier
-            self._say(f" {delta}" if opens else delta, on_text)
-            self.context.poll()
-            if one_sentence and delta.endswith("."):
-                break
-        self._say("", on_text)  # an empty answer has a first token too
+    def _in_its_setting(self, plan: Plan, found: Found, scope: Scope, finder: Finder) -> Found:
+        """ "The cup by the sink" is the one in the frame that fits all those words, however faint."""
+        if plan.kind not in (Kind.DESCRIBE, Kind.COUNT) or plan.ordinal or not len(found.searched):
+            return found
+        assert plan.thing
+        matches = self.model.matches(found.searched)
+        keyframe = int(found.searched[matches.argmax()])
+        views = [view for run in found.runs for view in run.views]
+        seen = found.verdict is Verdict.SEEN
+        fitting = [view for view in views if seen and view.entry.keyframe == keyframe]
+        if not fitting and plan.has_setting and matches.max() >= FITTING_MATCH:
+            near = finder.find(plan.thing, self.mission.timeline.showing(keyframe, scope.frames))
+            if near.confidence >= FAINT_CONFIDENCE:
+                return found.with_view(near.runs[0].best)
+        return replace(found, fitting=fitting[0]) if fitting and plan.has_setting else found
 
-    def _say(self, text: str, on_text: Callable[[str], None]) -> None:
-        self._clock(ttft_ms=self.answer.latency.ttft_ms or self._elapsed_ms())
-        if text:
-            self.answer = replace(self.answer, text=self.answer.text + text)
-            on_text(text)
+    def _reply(self, reply: Reply) -> None:
+        best = max((chance(view.log_odds) for view in reply.views), default=1)
+        scores = np.minimum.accumulate([1, *(chance(v.log_odds) / best for v in reply.views[1:])])
+        evidence = (
+            v.evidence(self.mission, float(s)) for v, s in zip(reply.views, scores, strict=False)
+        )
+        self.draft.note(evidence=tuple(evidence), value=reply.value)
+        self.draft.say(reply.text)
 
-    def _clock(self, **figures: Any) -> None:
-        self.answer = replace(self.answer, latency=replace(self.answer.latency, **figures))
+    def _describe(self, plan: Plan, found: Found, views: list[View]) -> None:
+        self.draft.note(evidence=self.model.show_thing(views, plan))
+        self._speak(plan, plan.gloss.replace("{}", found.name) or self.question.text)
 
-    def _elapsed_ms(self) -> float:
-        return (time.perf_counter() - self.started) * 1000
+    def _speak(self, plan: Plan, words: str) -> None:
+        if plan.kind is Kind.WHO:
+            self.draft.say("I do not recognise individuals.")
+            words = "What does the person look like?"
+        self.draft.begin()
+        if plan.kind in (Kind.CHECK, Kind.WHETHER):
+            self.model.yes_or_no(words)
+        else:
+            self.model.speak(words, one_sentence=self.planned and not plan.at_length)
+
+    def _describe_freely(self, plan: Plan, scope: Scope) -> None:
+        """No sighting steers it, so there is no verdict."""
+        draft = self.draft
+        keyframes = self.mission.remembered(self.mission.timeline.keyframes_in(scope.frames))
+        if not len(keyframes) and self.mission.indexes.models.regions:
+            return self._describe_a_glance(plan, scope)
+        if not len(keyframes):
+            raise no_frames(self.mission)
+        draft.note(coverage=scope.coverage(keyframes))
+        if plan.kind is Kind.SUMMARY:
+            return self._outline(plan, scope, keyframes)
+        draft.note(evidence=self.model.show(self.model.focus_on(keyframes, plan), scope.frames))
+        if not draft.answer.evidence:
+            raise no_frames(self.mission)
+        if plan.kind in (Kind.WHEN, Kind.AGO, Kind.DURATION, Kind.VISITS):  # it would invent them
+            best = draft.answer.evidence[0]
+            when = phrasing.moment(best.t, best.wall_ns, scope.clock.now, scope.clock.wall_now)
+            return draft.say(f"I cannot check that. The best match is at {when}.")
+        self._speak(plan, self.question.prompt or self.question.text)
+        if plan.present and scope.blind_seconds and self.planned:
+            draft.say(f"My newest view is {phrasing.duration(scope.blind_seconds)} old.")
+
+    def _describe_a_glance(self, plan: Plan, scope: Scope) -> None:
+        """The span falls between two sampled frames."""
+        timeline = self.mission.timeline
+        keyframes = self.mission.searchable(timeline.keyframes_in(scope.frames))
+        entry = timeline.entries[scope.frames[-1]]
+        if entry.keyframe not in keyframes:
+            raise no_frames(self.mission)
+        evidence = self.model.show_thing([View(entry, None, 0, False)], plan)
+        self.draft.note(evidence=evidence, coverage=scope.coverage(keyframes))
+        self._speak(plan, self.question.prompt or self.question.text)
+
+    def _outline(self, plan: Plan, scope: Scope, keyframes: np.ndarray) -> None:
+        draft = self.draft
+        indexes = self.mission.indexes
+        count = min(OUTLINE_LINES, max(1, self.model.max_tokens // 20))
+        focus = (
+            varied(keyframes, indexes.scenes, count)
+            if indexes.models.scenes
+            else evenly(keyframes, count)
+        )
+        if plan.asks_to_judge:
+            draft.say("I cannot judge what is unusual. This is what I saw:")
+        for keyframe in focus.keyframes[:, None]:
+            evidence = (
+                self.model.show(Focus(keyframe, torch.zeros(1)), scope.frames)
+                if self.model.room
+                else ()
+            )
+            for seen in evidence:
+                draft.note(evidence=(*draft.answer.evidence, seen))
+                draft.begin("\n")
+                draft.add(
+                    phrasing.moment(seen.t, seen.wall_ns, scope.clock.now, scope.clock.wall_now)
+                    + " "
+                )
+                self.model.speak(OUTLINE_PROMPT, one_sentence=True)
+
+    def _give_up(self, plan: Plan, reason: str) -> None:
+        if plan.thing and self.finder:
+            self.draft.note(verdict=Verdict.UNSURE, confidence=0.5, thing=plan.thing.name)
+        self.draft.say(f"I am not sure: {reason}.")
+
+
+def _understood(plan: Plan, name: str | None, when: str) -> str:
+    name = name or (plan.thing.name if plan.thing else "the view")
+    if plan.kind is Kind.WHEN and plan.ordinal in (1, -1):
+        return f"{'first' if plan.ordinal > 0 else 'last'} sighting of: {name}; {when}"
+    which = {0: "", -1: ", last sighting"}.get(plan.ordinal, f", sighting {plan.ordinal}")
+    return f"{plan.kind.value}: {name}{which}; {when}"
+
+
+def _when(plan: Plan, scope: Scope) -> str:
+    if plan.present:
+        return "now"
+    if scope.start == 0 and scope.end == math.inf:
+        return "the whole mission"
+    if min(scope.end, scope.clock.now) < max(0, scope.start):
+        return "outside the mission"
+    ends = (max(0, scope.start), min(scope.end, scope.clock.now))
+    return " to ".join(phrasing.moment(t, 0, t, None) for t in ends)

@@ -11,11 +11,10 @@ from torch import Tensor
 
 from frameblend_ros.kv.search import standardised
 from frameblend_ros.mission.indexes import SAME_SCENE, SAME_VIEW
-from frameblend_ros.models.scene_index import SceneIndex
-from frameblend_ros.questions.wording import SINGLE_VIEW, Scope, Wording
 from frameblend_ros.settings import Resolved
 from frameblend_ros.store.rows import Rows
 
+OUTLINED = 0.8  # the cosine between scene vectors above which one line tells of both
 NEAR_TIE = 1.5  # between matches
 CONSIDERED = 512  # the most keyframes that are compared with each other
 
@@ -25,8 +24,6 @@ class Focus(NamedTuple):
     scores: Tensor | None = None  # by keyframe; None leaves the choice to the layers
     recent: int = 0  # this many of the newest must be shown
     latest: bool = False  # of a still view, its last frame is the one that counts
-    match: float | None = None  # the best among the keyframes
-    singly: bool = False  # the model describes each on its own
 
 
 def newest(keyframes: np.ndarray, count: int) -> Focus:
@@ -38,42 +35,20 @@ def evenly(keyframes: np.ndarray, count: int) -> Focus:
     return Focus(keyframes[rows], torch.zeros(len(rows)))
 
 
-def focus_on(
-    text: str,
-    wording: Wording,
-    keyframes: np.ndarray,
-    scenes: Rows,
-    index: SceneIndex | None,
-    settings: Resolved,
+def best_matches(
+    keyframes: np.ndarray, matches: Tensor, scenes: Rows, settings: Resolved, timeless: bool
 ) -> Focus:
-    limit = settings.retrieve_frames
+    """`timeless` is for a question that could as well be about the view ahead as about the past."""
     recent = settings.recent_frames
-    scope = wording.scope
-    if scope is Scope.WHOLE:
-        return _overview(keyframes, scenes if index else None, limit, wording is SINGLE_VIEW)
-    if scope is Scope.PRESENT:
-        keyframes = keyframes[-max(1, recent) :]
-    if index is None or (scope is Scope.PRESENT and not wording.sought):
-        return (
-            newest(keyframes, limit) if scope is Scope.PRESENT else Focus(keyframes, None, recent)
-        )
-
-    rows = scenes.locate(keyframes)
-    matches = index.match(scenes.dot(rows, index.text_vector(wording.sought or text).cpu()))
-    if not settings.focus_context:
-        return Focus(keyframes, standardised(matches), recent)
-    best = float(matches.max())
-    if scope in (Scope.PRESENT, Scope.UNSTATED) and matches[-1] >= best - NEAR_TIE:
+    if timeless and matches[-1] >= matches.max() - NEAR_TIE:
         # "What is the man doing?" means the man in view, if he fits about as well as any.
-        return newest(keyframes, max(1, recent))._replace(match=best)
-    if scope in (Scope.FIRST, Scope.LAST):
-        good = keyframes[(matches >= best - NEAR_TIE).numpy()]
-        end = good[-1:] if scope is Scope.LAST else good[:1]
-        return Focus(end, torch.zeros(1), latest=scope is Scope.LAST, match=best)
+        return newest(keyframes, max(1, recent))
     # The layers get twice what they can take, so that their own scores have a say.
-    chosen = _distinct_matches(matches, scenes.values, rows, settings.match_margin, 2 * limit)
+    count = 2 * settings.retrieve_frames
+    rows = scenes.locate(keyframes)
+    chosen = _distinct_matches(matches, scenes.values, rows, settings.match_margin, count)
     chosen = np.union1d(chosen, np.arange(max(0, len(keyframes) - recent), len(keyframes)))
-    return Focus(keyframes[chosen], standardised(matches)[chosen], recent, match=best)
+    return Focus(keyframes[chosen], standardised(matches)[chosen], recent)
 
 
 def _distinct_matches(
@@ -92,15 +67,7 @@ def _distinct_matches(
     return ranked[taken].numpy()
 
 
-def _overview(keyframes: np.ndarray, scenes: Rows | None, count: int, singly: bool) -> Focus:
-    if scenes is None:
-        return evenly(keyframes, count)._replace(singly=singly)
-    if singly and len((each := _varied(keyframes, scenes, count, SAME_SCENE)).keyframes) > 1:
-        return each._replace(singly=True)
-    return _varied(keyframes, scenes, count, SAME_VIEW)
-
-
-def _varied(keyframes: np.ndarray, scenes: Rows, count: int, alike: float) -> Focus:
+def varied(keyframes: np.ndarray, scenes: Rows, count: int) -> Focus:
     """Keep taking the keyframe that best stands in for those that have no look-alike yet."""
     keyframes = evenly(keyframes, CONSIDERED).keyframes
     views = scenes.get(keyframes)
@@ -108,7 +75,7 @@ def _varied(keyframes: np.ndarray, scenes: Rows, count: int, alike: float) -> Fo
     weights = 1 / (likeness > SAME_SCENE).sum(1).clamp(min=1).sqrt()  # a long stay counts, but less
     covered = torch.zeros(len(keyframes))
     taken: list[int] = []
-    while len(taken) < count and (covered < alike).any():
+    while len(taken) < count and (covered < OUTLINED).any():
         taken.append(int(((likeness - covered).clamp(min=0) @ weights).argmax()))
         covered = torch.maximum(covered, likeness[taken[-1]])
     rows, order = np.unique(taken, return_index=True)

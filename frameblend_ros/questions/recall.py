@@ -1,119 +1,67 @@
-"""One question's view of a mission: where to search, and what the answer then rests on."""
-
-from dataclasses import replace
-from functools import cached_property
+"""FrameBlend on the frames in focus: retrieve, vote, recompute. It leaves the context filled."""
 
 import numpy as np
 import torch
 from torch import Tensor
 
+from frameblend_ros.kv.blend import blend
+from frameblend_ros.kv.qts import tally
 from frameblend_ros.kv.search import Search
-from frameblend_ros.mission import pictures
 from frameblend_ros.mission.mission import Mission
-from frameblend_ros.questions.focus import Focus, evenly, focus_on, newest
-from frameblend_ros.questions.wording import Wording
-from frameblend_ros.records import Coverage, Evidence, Question
-
-MAX_EVIDENCE = 8
-EVEN_MATCH = -7.75  # the best match at which a thing is as likely absent as present
-MAX_LEANING = 2.0  # a model that is surer than this overrules the index
+from frameblend_ros.questions.focus import Focus
 
 
 class Recall:
-    def __init__(self, mission: Mission, question: Question, wording: Wording) -> None:
-        self.wording = wording
-        self.shown = torch.empty(2, 0, dtype=torch.long)
+    def __init__(self, mission: Mission, text: str, focus: Focus, everything: bool = False) -> None:
+        """`everything` shows and recomputes all the frames in focus, as a baseline does."""
         self.mission = mission
-        self.question = question
-        timeline = mission.timeline
-        self.span = timeline.within(question.since, question.until)
-        self.keyframes = mission.remembered(timeline.keyframes_in(self.span))  # the candidates
+        self.focus = focus
+        self.everything = everything
+        self.holders = mission.timeline.blocks_of(focus.keyframes)
+        self.retrieval = mission.memory.retrieve(self._search(text))
 
-    def searches(self) -> list[Search]:
-        """One search, or for a summary made singly, one for each view in time order."""
-        self.focus = self._focus()
-        search = self._search(self.focus)
-        if not self.focus.singly:
-            return [search]
-        return [
-            replace(search, blocks=block, bounded=True, prior=torch.zeros(1))
-            for block in search.blocks.split(1)
-        ]
-
-    def _search(self, focus: Focus) -> Search:
-        mission = self.mission
+    def fill(self) -> list[tuple[int, float]]:
+        """Return the keyframes that the model is shown, with scores up to 1, best first."""
+        memory = self.mission.memory
         settings = self.mission.settings
-        backbone = self.mission.backbone
-        blocks, owners = torch.from_numpy(
-            mission.timeline.blocks_of(focus.keyframes)
-        ).unique_consecutive(return_inverse=True)
+        grain = self.retrieval.grain
+        if not any(len(ballot.ids) for ballot in self.retrieval.ballots):
+            return []
+        ranked, votes = tally(self.retrieval.ballots)
+        rule = "qts" if self.everything else settings.recompute
+        budget = len(ranked) * grain if self.everything else settings.recompute_budget
+        shown = blend(memory, self.retrieval, ranked, rule, budget, settings.cacheblend_ratio)
+        return self._ranked(ranked[shown] * grain // memory.block_tokens, votes[shown])
+
+    def _search(self, text: str) -> Search:
+        mission = self.mission
+        backbone = mission.backbone
+        focus = self.focus
+        blocks, owners = torch.from_numpy(self.holders).unique_consecutive(return_inverse=True)
         prior = None
-        if focus.scores is not None:  # a pair is as good as its better picture
+        if focus.scores is not None:  # a pair is as good as its better keyframe
             prior = torch.full((len(blocks),), -torch.inf)
             prior.scatter_reduce_(0, owners, focus.scores, "amax")
+        usual = backbone.blocks_for(mission.settings.retrieve_frames)
         return Search(
-            question=backbone.decoder.embed(backbone.text_ids(self.question.text)),
+            question=backbone.decoder.embed(backbone.text_ids(text)),
             blocks=blocks,
-            limit=len(blocks)
-            if self.question.baseline
-            else backbone.blocks_for(settings.retrieve_frames),
+            limit=len(blocks) if self.everything else usual,
             bounded=len(focus.keyframes) < mission.timeline.sampled - mission.timeline.still,
             pinned=backbone.blocks_for(focus.recent),
             prior=prior,
-            layer_weight=settings.layer_weight,
+            layer_weight=mission.settings.layer_weight,
         )
 
-    def note_shown(self, blocks: Tensor, votes: Tensor) -> None:
-        """Take the block and the votes of each id that the model is shown, best first."""
-        self.shown = torch.cat([self.shown, torch.stack([blocks, votes])], dim=1)
-
-    def evidence(self) -> tuple[Evidence, ...]:
-        mission = self.mission
+    def _ranked(self, blocks: Tensor, votes: Tensor) -> list[tuple[int, float]]:
+        """Take the block and the votes of each id that is shown, best first."""
         focus = self.focus
-        (blocks, votes) = self.shown
         voted, first_rank, owners = np.unique(blocks.numpy(), True, True)
-        holders = mission.timeline.blocks_of(focus.keyframes)
-        rows = np.flatnonzero(np.isin(holders, voted))
-        own = np.searchsorted(voted, holders[rows])
+        rows = np.flatnonzero(np.isin(self.holders, voted))
+        own = np.searchsorted(voted, self.holders[rows])
         if focus.scores is None:
             scores = np.bincount(owners, votes.numpy())[own]
         else:
             scores = (focus.scores[rows] - focus.scores[rows].max()).exp().numpy()
-        best = np.lexsort((first_rank[own], -scores))[:MAX_EVIDENCE]
-        return tuple(
-            self._describe(int(focus.keyframes[rows[i]]), float(scores[i] / scores.max()))
-            for i in best
-        )
-
-    def leaning(self) -> float:
-        """Logits that the scene index adds to "yes" over "no", when asked if a thing was seen."""
-        if not self.wording.sought or self.focus.match is None:
-            return 0.0
-        vote = self.mission.settings.index_vote * (self.focus.match - EVEN_MATCH)
-        return min(MAX_LEANING, max(-MAX_LEANING, vote))
-
-    @cached_property
-    def coverage(self) -> Coverage:
-        period = 1 / self.mission.settings.fps
-        return self.mission.timeline.coverage(self.span, self.keyframes, period)
-
-    def _focus(self) -> Focus:
-        mission = self.mission
-        question = self.question
-        if question.baseline:
-            choose = {"uniform": evenly, "recent": newest}[question.baseline]
-            return choose(self.keyframes, mission.settings.retrieve_frames)
-        return focus_on(
-            question.text,
-            self.wording,
-            self.keyframes,
-            mission.indexes.scenes,
-            mission.indexes.model,
-            mission.settings,
-        )
-
-    def _describe(self, keyframe: int, score: float) -> Evidence:
-        timeline = self.mission.timeline
-        seen = timeline.entries[timeline.showing(keyframe, self.span)[-self.focus.latest]]
-        thumbnail = pictures.thumbnail(self.mission.keyframes[keyframe])
-        return Evidence(seen.t, seen.stamp_ns, score, seen.pose, thumbnail)
+        best = np.lexsort((first_rank[own], -scores))
+        return [(int(focus.keyframes[rows[i]]), float(scores[i] / scores.max())) for i in best]

@@ -19,7 +19,7 @@ def frames_with_progress(recording: Recording) -> Iterator[Frame]:
         bar_format=_BAR if total else None,
         mininterval=1,
     ) as bar:
-        for frame in recording.frames():
+        for frame in recording.frames(glances=True):
             yield frame
             # Stamps may run longer than the recorder's clock did.
             bar.update(min(round(frame.t), total or round(frame.t)) - bar.n)

@@ -45,9 +45,9 @@ class Recording(ABC):
             except BadImage:
                 self.skipped_frames += 1
 
-    def frames(self) -> Generator[Frame, None, None]:
+    def frames(self, glances: bool = False) -> Generator[Frame, None, None]:
         """Yield the sampled frames, upright and with their poses. `t` starts at 0."""
-        feed = Feed(self.settings, self.image_topic)
+        feed = Feed(self.settings, self.image_topic, glances)
         fault = None
         patience = min(round(self.settings.pose_tolerance * SECOND), SMALL_STEP_NS)
         for shot in self.shots(feed.poses):

@@ -14,7 +14,7 @@ from tiny_models import FAMILIES, frames, picture
 
 from frameblend_ros.models.linear import int8_available
 from frameblend_ros.models.pixels import upload
-from frameblend_ros.models.siglip import attend_in_bfloat16
+from frameblend_ros.models.towers import attend_in_bfloat16
 
 QUESTION = "What colour was the box?"
 UNLIMITED = {"prefill_window": 2048, "retrieve_frames": 16, "recompute_budget": 2048}

@@ -1,11 +1,12 @@
-"""SigLIP's encoder with fused projections: the eyes of SmolVLM, LLaVA and the scene index."""
+"""SigLIP's and CLIP's encoder with fused projections, for the backbones and the indexes."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from functools import partial
 from typing import Any
 
 import torch
 from torch import Tensor
-from torch.nn.functional import layer_norm, scaled_dot_product_attention
+from torch.nn.functional import layer_norm, scaled_dot_product_attention, silu
 
 from frameblend_ros.errors import UserError
 from frameblend_ros.models.linear import FloatLinear
@@ -32,14 +33,24 @@ class LayerNorm:
         return layer_norm(hidden, self.weight.shape, self.weight, self.bias, self.epsilon)
 
 
+def _activation(name: str, runtime: Runtime) -> Callable[[Tensor], Tensor]:
+    """In place, since a second buffer this large goes back to the system after every layer."""
+    if name == "quick_gelu":
+        return lambda x: silu(x.mul_(1.702), inplace=True).mul_(1 / 1.702)
+    if name != "gelu_pytorch_tanh":
+        raise UserError(f"Towers that use {name} are not supported.")
+    # On a CPU the exact form is 4x faster, and differs by far less than int8's rounding.
+    return partial(
+        torch.ops.aten.gelu_, approximate="none" if runtime.precision == "int8" else "tanh"
+    )
+
+
 class EncoderLayer:
-    def __init__(self, source: Any, runtime: Runtime) -> None:
+    def __init__(self, source: Any, runtime: Runtime, causal: bool) -> None:
         attention = source.self_attn
         mlp = source.mlp
-        if mlp.config.hidden_act != "gelu_pytorch_tanh":
-            raise UserError(f"SigLIP towers that use {mlp.config.hidden_act} are not supported.")
-        # On a CPU the exact form is 4x faster, and differs by far less than int8's rounding.
-        self.gelu = "none" if runtime.precision == "int8" else "tanh"
+        self.activate = _activation(mlp.config.hidden_act, runtime)
+        self.causal = causal
         self.heads = attention.num_heads
         self.round_attention = runtime.cpu_bfloat16
         self.attention_norm = LayerNorm(source.layer_norm1, runtime)
@@ -54,18 +65,17 @@ class EncoderLayer:
         if self.round_attention and len(hidden) >= MANY_PATCHES:
             attended = attend_in_bfloat16(*qkv[0].permute(1, 2, 0, 3))
         else:
-            attended = scaled_dot_product_attention(*qkv.permute(2, 0, 3, 1, 4))[0]
+            queries, keys, values = qkv.permute(2, 0, 3, 1, 4)
+            attended = scaled_dot_product_attention(queries, keys, values, is_causal=self.causal)[0]
         hidden = self.output(attended.transpose(0, 1).flatten(1), hidden)
-        # In place, since a second buffer this large goes back to the system after every layer.
-        wide = torch.ops.aten.gelu_(self.up(self.mlp_norm(hidden)), approximate=self.gelu)
-        return self.down(wide, hidden)
+        return self.down(self.activate(self.up(self.mlp_norm(hidden))), hidden)
 
 
 class Encoder:
     """Maps [tokens, width] to [tokens, width]."""
 
-    def __init__(self, layers: Iterable[Any], runtime: Runtime) -> None:
-        self.layers = [EncoderLayer(layer, runtime) for layer in layers]
+    def __init__(self, layers: Iterable[Any], runtime: Runtime, causal: bool = False) -> None:
+        self.layers = [EncoderLayer(layer, runtime, causal) for layer in layers]
 
     def __call__(self, hidden: Tensor) -> Tensor:
         for layer in self.layers:
@@ -88,6 +98,10 @@ class VisionTower:
         self.encoder = Encoder(source.encoder.layers, runtime)
 
     def __call__(self, pixels: Tensor) -> Tensor:
-        size = self.patch_size
-        patches = pixels.unfold(1, size, size).unfold(2, size, size).permute(1, 2, 0, 3, 4)
-        return self.encoder(self.patches(patches.reshape(self.side**2, -1), self.positions))
+        return self.encoder(self.patches(cut_patches(pixels, self.patch_size), self.positions))
+
+
+def cut_patches(pixels: Tensor, size: int) -> Tensor:
+    """Turn [3, height, width] into [patches, 3 x size x size], row by row."""
+    patches = pixels.unfold(1, size, size).unfold(2, size, size).permute(1, 2, 0, 3, 4)
+    return patches.reshape(-1, 3 * size**2)

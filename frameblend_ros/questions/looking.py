@@ -1,0 +1,183 @@
+"""Regions propose, and a second look decides: where in some keyframes one thing is."""
+
+import math
+from collections.abc import Callable
+from typing import NamedTuple, cast
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn.functional import normalize
+
+from frameblend_ros.mission import pictures
+from frameblend_ros.mission.mission import Mission
+from frameblend_ros.models.calibration import Clues, weigh
+from frameblend_ros.models.generation import yes_over_no
+from frameblend_ros.models.pixels import upload
+from frameblend_ros.questions.proposals import propose, region_vectors
+from frameblend_ros.questions.vocabulary import Target, Vocabulary
+from frameblend_ros.records import Box
+
+FIRST_LOOKS = 4  # that decide whether the thing was there at all
+CERTAIN = 3.0  # log odds at which the rest of those are saved
+REJECTED = -1.5  # and below which a region rules out its look-alikes
+SURE_WITNESS = 4.0  # the most that the backbone's log odds count for
+SCENE_SHARE = 0.3  # of a frame's own logit, in ranking its regions
+LOOK_ALIKE = 0.95  # the cosine above which a second look at a region would add little
+DISTINCT_VIEW = 0.94  # the cosine below which two frames are separate chances of a false match
+COMPARED = 512  # the most frames that are compared with each other
+
+
+class Look(NamedTuple):
+    row: int  # of the keyframe, among those searched
+    box: Box | None  # None is the whole frame
+    clues: Clues
+    log_odds: float
+    region: Tensor | None  # a unit vector
+
+
+class Looking:
+    """Takes the first looks at once. Each `look_at` costs about a tenth of a frame."""
+
+    def __init__(
+        self,
+        mission: Mission,
+        vocabulary: Vocabulary,
+        target: Target,
+        keyframes: np.ndarray,
+        poll: Callable[[], None],
+    ) -> None:
+        self.mission = mission
+        self.vocabulary = vocabulary
+        self.target = target
+        self.keyframes = keyframes
+        self.poll = poll
+        self.calibration = mission.backbone.preset.calibration
+        self.scenes = mission.indexes.scenes.get(keyframes)
+        self.doubt = 0.0  # log odds that every look loses, once the backbone has disagreed
+        self.views = math.log(distinct_views(self.scenes))
+        self.matches = vocabulary.scenes.match(self.scenes @ target.scene)
+        self.proposals = propose(mission.indexes, keyframes.tolist(), target.region)
+        self.regions = normalize(region_vectors(self.proposals.records), dim=2)
+        row = int(self.matches.argmax())
+        self.looks = [self._judged(row, None, self.scenes[row], 0, 0, None)]
+        self._take_first_looks()
+
+    @property
+    def best(self) -> Look:
+        return max(self.looks, key=lambda look: look.log_odds)
+
+    def look_at(self, row: int, rank: int = 0) -> Look:
+        self.poll()
+        record = self.proposals.records[row, rank : rank + 1]
+        box = cast(Box, tuple(record["box"][0].tolist()))
+        seen = self.vocabulary.scenes.picture_vector(self._crop(row, box))
+        vector = region_vectors(record)[0]
+        rival = float((self.target.rivals @ vector).max()) + float(record["offset"][0])
+        logit = float(self.proposals.logits[row, rank])
+        look = self._judged(row, box, seen.cpu(), logit, rival, normalize(vector, dim=0))
+        self.looks.append(look)
+        return look
+
+    def settle(self) -> None:
+        """In a close call, the backbone is one more witness. Alone, it would agree to anything."""
+        best = self.best
+        low, high = self.calibration.close
+        if self.calibration.close_call is None or not low < best.log_odds < high:
+            return
+        clues = best.clues._replace(witness=self.ask_backbone(best))
+        log_odds = weigh(self.calibration.close_call, clues)
+        self.doubt = min(0, log_odds - best.log_odds)
+        self.looks = [
+            look._replace(log_odds=log_odds if look is best else look.log_odds + self.doubt)
+            for look in self.looks
+        ]
+
+    def ask_backbone(self, look: Look) -> float:
+        backbone = self.mission.backbone
+        context = self.mission.memory.context
+        context.clear()
+        context.append_video(backbone.encode([self._crop(look.row, look.box)], 0))
+        answer = yes_over_no(backbone, context, f"Is there a {self.target.name} in the image?")
+        return min(SURE_WITNESS, max(-SURE_WITNESS, answer))
+
+    def presence(self) -> np.ndarray:
+        """Each keyframe's log odds of showing the thing, once that is known to have been there."""
+        best = self.best
+        scene = self.matches - self.matches[best.row]
+        if best.box is None:
+            return (best.log_odds + self.calibration.weights.crop * scene).numpy()
+        confirmed, rejected = (self._likeness(passed) for passed in (True, False))
+        weights = self.calibration.recurrence
+        estimate = weights.region * self.proposals.logits[:, 0] + weights.cosine * confirmed
+        estimate += weights.scene * scene + weights.bias
+        estimate[rejected > confirmed] = -torch.inf
+        for look in sorted(self.looks, key=lambda look: look.log_odds):
+            if look.log_odds > 0:
+                estimate[look.row] = look.log_odds
+        return estimate.numpy()
+
+    def unexplained(self, presence: np.ndarray) -> int | None:
+        """A keyframe that may show another of the kind, which looks unlike those confirmed."""
+        best = self.best
+        gain = self.calibration.weights.region * (self.proposals.logits[:, 0] - best.clues.region)
+        looked = self._likeness(True).maximum(self._likeness(False)) > LOOK_ALIKE
+        gain[looked | torch.from_numpy(presence >= 0)] = -torch.inf
+        return int(gain.argmax()) if best.box and gain.max() > -min(best.log_odds, 1) else None
+
+    def _likeness(self, passed: bool) -> Tensor:
+        """Each keyframe's cosine to the nearest region that passed its second look, or failed."""
+        looks = [k for k in self.looks if (k.log_odds > 0 if passed else k.log_odds < REJECTED)]
+        regions = [look.region for look in looks if look.region is not None]
+        if not regions:
+            return torch.full((len(self.keyframes),), -1.0)
+        return (self.regions[:, 0] @ torch.stack(regions).T).amax(1)
+
+    def box_in(self, row: int) -> Box | None:
+        looks = [look for look in self.looks if look.row == row]
+        if looks:
+            return max(looks, key=lambda look: look.log_odds).box
+        return self.best.box and cast(Box, tuple(self.proposals.records["box"][row, 0].tolist()))
+
+    def _crop(self, row: int, box: Box | None) -> Tensor:
+        rgb = self.mission.picture(int(self.keyframes[row]))
+        return upload(pictures.close_up(rgb, box) if box else rgb, self.mission.backbone.runtime)
+
+    def _take_first_looks(self) -> None:
+        promise = self.proposals.logits + SCENE_SHARE * self.matches[:, None]
+        for _ in range(min(FIRST_LOOKS, int(promise.isfinite().sum()))):
+            row, rank = divmod(int(promise.argmax()), 2)
+            if self.look_at(row, rank).log_odds > CERTAIN:
+                return
+            promise -= (self.regions @ self.regions[row, rank] > LOOK_ALIKE).float()
+            promise[row, rank] = -torch.inf
+
+    def _judged(
+        self,
+        row: int,
+        box: Box | None,
+        seen: Tensor,
+        logit: float,
+        rival: float,
+        region: Tensor | None,
+    ) -> Look:
+        match = self.vocabulary.scenes.match
+        colours = match(self.vocabulary.colours @ seen)
+        named = colours[self.target.colours].max() if self.target.colours else colours.max()
+        clues = Clues(
+            region=logit,
+            rival=rival,
+            crop=float(match(seen @ self.target.scene)),
+            vagueness=float(match(seen @ self.vocabulary.anything)),
+            colour=float(named - colours.max()),
+            views=self.views,
+            whole=float(box is None),
+        )
+        return Look(row, box, clues, weigh(self.calibration.weights, clues) + self.doubt, region)
+
+
+def distinct_views(scenes: Tensor) -> float:
+    """Frames that look alike share one count. Beyond a sample, the lone ones are scaled up."""
+    sample = scenes[torch.linspace(0, len(scenes) - 1, min(COMPARED, len(scenes))).long()]
+    alike = (sample @ sample.T > DISTINCT_VIEW).sum(1).clamp(min=1)
+    return float(torch.where(alike == 1, len(scenes) / len(sample), 1 / alike).sum())

@@ -1,0 +1,170 @@
+"""The answers that come from sightings alone."""
+
+from typing import NamedTuple
+
+from frameblend_ros.questions import phrasing
+from frameblend_ros.questions.finder import Finder, Found, Run, View
+from frameblend_ros.questions.phrasing import any_of, counted, duration, the
+from frameblend_ros.questions.planner import Kind, Plan
+from frameblend_ros.questions.scope import Scope
+from frameblend_ros.records import Verdict
+
+MAX_EVIDENCE = 8
+LATEST_BONUS = 0.75  # log odds: things move, so the last sighting wins a near tie
+COUNTED_FRAMES = 5  # of a sighting: its clearest
+YES_OR_NO = (Kind.WHETHER, Kind.CHECK)
+COUNTS = (Kind.COUNT, Kind.VISITS, Kind.DURATION)
+
+
+class Reply(NamedTuple):
+    text: str
+    views: list[View]  # best first
+    value: float | None = None
+
+
+class Replies:
+    def __init__(self, plan: Plan, found: Found, scope: Scope, finder: Finder) -> None:
+        self.plan = plan
+        self.found = found
+        self.scope = scope
+        self.finder = finder
+
+    def not_seen(self) -> Reply:
+        name = self.found.name
+        if self.plan.present:
+            text = f"I do not see {any_of(name)} now."
+        elif self.found.earlier_runs:
+            text = f"I saw {the(name)} only {counted(self.found.earlier_runs, 'time')}."
+        else:
+            covered = self.scope.coverage(self.found.searched)
+            text = f"I did not see {any_of(name)}"
+            if self.scope.start != 0 or self.scope.end < self.scope.clock.now:
+                text += f" in the {duration(max(1, covered.end - covered.start))} that I watched"
+            missed = sum(end - start for start, end in covered.gaps)
+            text += (
+                f", though I have no view of {duration(missed)} of that time." if missed else "."
+            )
+        lead = "No, " if self.plan.kind in YES_OR_NO else ""
+        return Reply(lead + text, [], 0 if self.plan.kind in COUNTS else None)
+
+    def unsure(self) -> Reply:
+        text = f"I am not sure: {self.found.doubt}."
+        views = self._clearest()
+        if views and self.found.confidence >= self.finder.calibration.unsure:
+            text += f" I may have seen {the(self.found.name)} {self.when(views[0])}."
+        elif len(self.found.searched):
+            text += f" I did not find {any_of(self.found.name)} in what I saw."
+        return Reply(text, views)
+
+    def seen(self) -> Reply:
+        reply = {
+            Kind.WHETHER: self._whether,
+            Kind.WHERE: self._where,
+            Kind.WHEN: self._when,
+            Kind.AGO: self._when,
+            Kind.DURATION: self._duration,
+            Kind.COUNT: self._count,
+            Kind.VISITS: self._visits,
+            Kind.READ: self._read,
+        }
+        return reply[self.plan.kind]()
+
+    def when(self, view: View) -> str:
+        return f"at {self._moment(view)}, {phrasing.ago(self.scope.clock.now - view.entry.t)}"
+
+    def _whether(self) -> Reply:
+        name = the(self.found.name)
+        if self.plan.present:
+            return Reply(f"Yes, I see {name} now.", self._clearest())
+        last = self.found.runs[-1].views[-1]
+        return Reply(f"Yes, I saw {name}, last {self.when(last)}.", self._clearest())
+
+    def _where(self) -> Reply:
+        views = self._clearest()
+        pose = views[0].entry.pose
+        text = f"I saw {the(self.found.name)} {self.when(views[0])}"
+        text += f", from {phrasing.roughly(pose)}." if pose else "."
+        if (last := self.found.runs[-1]).start > views[0].entry.t:
+            text += f" The last sighting was at {self._moment(last.views[-1])}."
+        return Reply(text, views)
+
+    def _when(self) -> Reply:
+        """With no order named, the last sighting is the one that matters."""
+        run = self.found.runs[-1]
+        ending = self.plan.ordinal <= 0
+        view = run.views[-1 if ending else 0]
+        order = {0: "last ", -1: "last ", 1: "first "}.get(self.plan.ordinal, "")
+        text = f"I {order}saw {the(self.found.name)} {self.when(view)}."
+        if len(self.found.runs) > 1:
+            first = self._moment(self.found.runs[0].views[0])
+            text += f" That was the last of {len(self.found.runs)} sightings since {first}."
+        views = [view, *(other for other in self._clearest() if other is not view)]
+        age = self.scope.clock.now - view.entry.t
+        return Reply(text, views[:MAX_EVIDENCE], age if self.plan.kind is Kind.AGO else None)
+
+    def _duration(self) -> Reply:
+        runs = self.found.runs
+        total = sum(self._length(run) for run in runs)
+        extent = (
+            f"over {len(runs)} sightings"
+            if len(runs) > 1
+            else f"from {self._moment(runs[0].views[0])}"
+        )
+        text = f"I had {the(self.found.name)} in view for about {duration(total)}, {extent}."
+        return Reply(text, self._clearest(), total)
+
+    def _visits(self) -> Reply:
+        runs = self.found.runs
+        text = f"I saw {the(self.found.name)} {counted(len(runs), 'time')}, last {self.when(runs[-1].views[-1])}."
+        return Reply(text, self._clearest(), len(runs))
+
+    def _count(self) -> Reply:
+        runs = self.found.runs
+        counts = [self._at_once(run) for run in runs]
+        if self.plan.present:
+            return Reply(f"I count {counts[0]} in view now.", self._clearest(), counts[0])
+        if self.found.name.startswith("person") and len(runs) > 1:  # they come and go
+            text = (
+                f"{sum(counts)}, over {len(runs)} visits, with at most {max(counts)} at once. "
+                "I do not recognise individuals, so some may be the same."
+            )
+            return Reply(text, self._clearest(), sum(counts))
+        views = self._clearest()
+        view = self.found.fitting or views[0]
+        count = next(n for run, n in zip(runs, counts, strict=True) if view in run.views)
+        views = [view, *(other for other in views if other is not view)][:MAX_EVIDENCE]
+        return Reply(f"I count {count} at once, {self.when(view)}.", views, count)
+
+    def _read(self) -> Reply:
+        views = self._clearest()
+        text = f"I cannot read reliably. I saw {the(self.found.name)} {self.when(views[0])}: see its picture."
+        return Reply(text, views)
+
+    def _at_once(self, run: Run) -> int:
+        """One frame may split a thing in two or hide one, so take the median of several."""
+        clearest = sorted(run.views, key=lambda view: -view.log_odds)[:COUNTED_FRAMES]
+        counts = sorted(self.finder.count(self.found.name, view) for view in clearest)
+        return counts[len(counts) // 2]
+
+    def _length(self, run: Run) -> float:
+        """It began and ended somewhere between two frames."""
+        frames = self.scope.frames
+        times = self.scope.mission.timeline.times
+        inside = self.scope.mission.timeline.between(run.start, run.end)
+        period = 1 / self.scope.mission.settings.fps
+        before = run.start - times[max(frames.start, inside.start - 1)]
+        after = times[min(frames.stop - 1, inside.stop)] - run.end
+        return run.end - run.start + (min(before, period) + min(after, period)) / 2
+
+    def _clearest(self) -> list[View]:
+        views = [run.best for run in self.found.runs]
+        seen = self.found.verdict is Verdict.SEEN
+
+        def merit(view: View) -> tuple[bool, float]:
+            return view.checked, view.log_odds + LATEST_BONUS * (seen and view is views[-1])
+
+        return sorted(views, key=merit, reverse=True)[:MAX_EVIDENCE]
+
+    def _moment(self, view: View) -> str:
+        clock = self.scope.clock
+        return phrasing.moment(view.entry.t, view.entry.wall_ns, clock.now, clock.wall_now)

@@ -1,0 +1,87 @@
+"""The part of a mission that a question is about, and how much of it was watched."""
+
+import math
+from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
+
+import numpy as np
+
+from frameblend_ros.mission.mission import Mission
+from frameblend_ros.questions.draft import Refusal
+from frameblend_ros.questions.finder import Found
+from frameblend_ros.questions.phrasing import duration
+from frameblend_ros.questions.times import Clock
+from frameblend_ros.records import Coverage, Status, Verdict
+
+LEAST_WATCHED = 0.5  # the share of a span below which finding nothing means little
+
+
+def clock_of(mission: Mission, blind_seconds: float) -> Clock:
+    timeline = mission.timeline
+    wall_ns = timeline.entries[-1].wall_ns
+    wall_now = datetime.fromtimestamp(wall_ns / 1e9) + timedelta(seconds=blind_seconds)
+    return Clock(
+        timeline.now + blind_seconds,
+        wall_now if wall_ns else None,
+        lambda moment: timeline.at_wall_time(round(moment.timestamp() * 1e9)),
+    )
+
+
+def no_frames(mission: Mission) -> Refusal:
+    if not mission.timeline.entries:
+        return Refusal(Status.NO_FRAMES, "No frame has been seen yet.")
+    return Refusal(
+        Status.NO_FRAMES,
+        "No frame is remembered between since and until. The mission runs from 0 to "
+        f"{mission.timeline.now:.1f} s.",
+    )
+
+
+@dataclass(frozen=True)
+class Scope:
+    mission: Mission
+    clock: Clock
+    start: float
+    end: float  # infinite if it runs to the present
+
+    @property
+    def frames(self) -> range:
+        return self.mission.timeline.between(self.start, self.end)
+
+    @property
+    def blind_seconds(self) -> float:
+        """How far it runs past the newest frame."""
+        return max(0, min(self.end, self.clock.now) - self.mission.timeline.now)
+
+    def narrowed(self, start: float = -math.inf, end: float = math.inf) -> "Scope":
+        return replace(self, start=max(self.start, start), end=min(self.end, end))
+
+    def newest(self) -> "Scope":
+        frames = self.frames
+        return self.narrowed(self.mission.timeline.times[frames[-1]]) if frames else self
+
+    def coverage(self, searched: np.ndarray) -> Coverage:
+        period = 1 / self.mission.settings.fps
+        return (
+            self.mission.timeline.coverage(self.frames, searched, period)
+            if len(searched)
+            else Coverage()
+        )
+
+    def qualify(self, found: Found, present: bool = False) -> Found:
+        """Time that was not watched never gives an all-clear."""
+        if self.blind_seconds and (present or found.verdict is Verdict.NOT_SEEN):
+            age = duration(self.clock.now - self.mission.timeline.now)
+            return found.doubted(f"my newest view is {age} old")
+        if not len(found.searched):
+            return found.doubted("I have no view of that time")
+        if found.verdict is Verdict.NOT_SEEN and self._watched(found) < LEAST_WATCHED:
+            return found.doubted("I have no view of most of that time")
+        return found
+
+    def _watched(self, found: Found) -> float:
+        """Time before the mission began is left out."""
+        covered = self.coverage(found.searched)
+        asked = min(self.end, self.mission.timeline.now) - max(0, self.start)
+        watched = covered.end - covered.start - sum(end - start for start, end in covered.gaps)
+        return (watched + 1 / self.mission.settings.fps) / asked if asked > 0 else 1
