@@ -15,7 +15,10 @@ rosidl_generate_interfaces(${PROJECT_NAME}
   msg/Answer.msg
   msg/Evidence.msg
   msg/Latency.msg
+  msg/Sighting.msg
   msg/Span.msg
+  srv/Find.srv
+  srv/Picture.srv
   srv/Query.srv
   DEPENDENCIES ${interface_dependencies}
 )

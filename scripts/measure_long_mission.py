@@ -52,7 +52,9 @@ def main() -> None:
         )
 
     with tempfile.TemporaryDirectory() as folder:
-        settings = settings_from(arguments).updated({"mission_dir": folder, "device": "cpu"})
+        settings = settings_from(arguments).updated(
+            {"mission_dir": folder, "device": "cpu", "region_index": "none"}
+        )
         with Engine(settings, load=load) as engine:
             run(engine, arguments.hours, synthetic=arguments.shape == "7b")
         started = time.perf_counter()

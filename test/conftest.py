@@ -29,7 +29,12 @@ def tiny_model(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def tiny_values(tiny_model):
-    models = {"model": tiny_model("smolvlm"), "scene_index": tiny_model("siglip")}
+    # Random weights would find things at random, so looking is off but for the tests of it.
+    models = {
+        "model": tiny_model("smolvlm"),
+        "scene_index": tiny_model("siglip"),
+        "region_index": "none",
+    }
     return {**models, "device": "cpu", "dtype": "float32", "max_tokens": 8}
 
 

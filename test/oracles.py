@@ -2,6 +2,7 @@
 
 import re
 
+import numpy as np
 import pytest
 import torch
 import transformers
@@ -9,6 +10,8 @@ from packaging.version import Version
 from tiny_models import TOKEN
 
 from frameblend_ros.models.pixels import upload
+from frameblend_ros.questions.focus import Focus
+from frameblend_ros.questions.recall import Recall
 from frameblend_ros.records import Question, Status
 
 
@@ -22,6 +25,12 @@ def first_logits(engine, question):
     del context.extend
     assert answer.status == Status.OK, answer.message
     return seen[0].float().cpu()
+
+
+def retrieval_for(engine, question):
+    """What the layers choose, with all the frames to choose from."""
+    keyframes = np.array(engine.mission.timeline.keyframes)
+    return Recall(engine.mission, question, Focus(engine.mission.remembered(keyframes))).retrieval
 
 
 def relative_error(actual, expected):

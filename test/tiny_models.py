@@ -63,6 +63,12 @@ def config_of(family, layers=4):
             vision_start_token_id=TOKEN["<|vision_start|>"],
             vision_end_token_id=TOKEN["<|vision_end|>"],
         )
+    if family == "owlvit":
+        return transformers.OwlViTConfig(
+            text_config={**ENCODER, **words, "max_position_embeddings": 16},
+            vision_config={**ENCODER, "image_size": 80, "patch_size": 8},
+            projection_dim=32,
+        )
     return transformers.SiglipConfig(
         text_config={**ENCODER, **words, "max_position_embeddings": 16},
         vision_config={**ENCODER, "image_size": 32, "patch_size": 8},

@@ -8,7 +8,6 @@ from torch import Tensor
 
 from frameblend_ros.engine import Engine
 from frameblend_ros.errors import UserError
-from frameblend_ros.models import scene_index
 from frameblend_ros.models.checkpoint import Loader
 from frameblend_ros.models.pixels import upload
 from frameblend_ros.models.runtime import Runtime
@@ -20,12 +19,14 @@ class Baseline:
     def __init__(self, engine: Engine, load: Loader) -> None:
         settings = engine.settings
         self.backbone = engine.memory.backbone
-        self.index = engine.index
+        self.index, self.detector = engine.indexes
         self.runtime = Runtime(settings.device, settings.dtype.replace("int8", "float32"))
         self.window = settings.prefill_window or self.backbone.block_tokens
         self.model = self._load(load, settings.model, ("smolvlm", "llava_onevision"))
         if self.index:
-            self.scenes = self._load(load, settings.scene_index, scene_index.MODEL_TYPES)
+            self.scenes = self._load(load, settings.scene_index, self.index.model_types)
+        if self.detector:
+            self.regions = self._load(load, settings.region_index, self.detector.model_types)
         self.cache: Any = None
 
     def _load(self, load: Loader, name: str, model_types: tuple[str, ...]) -> Any:
@@ -61,6 +62,14 @@ class Baseline:
         if self.index:
             pixels = self.index.preprocess(upload(rgb, self.runtime))
             kept.append(self.scenes.vision_model(pixels[None]).pooler_output)
+        if self.detector:
+            pixels = self.detector.preprocess(upload(rgb, self.runtime))
+            grid = self.regions.image_embedder(pixels[None])[0]
+            features = grid.flatten(1, 2)
+            kept += [
+                self.regions.class_predictor(features)[1],
+                self.regions.box_predictor(features, grid),
+            ]
         pinned = self.runtime.cuda
         return [torch.empty_like(x, device="cpu", pin_memory=pinned).copy_(x) for x in kept]
 

@@ -10,6 +10,8 @@ import numpy as np
 import torch
 
 from frameblend_ros.engine import Engine
+from frameblend_ros.models.pixels import upload
+from frameblend_ros.models.region_index import Regions
 from frameblend_ros.records import Frame
 
 
@@ -27,10 +29,10 @@ def endless(pictures: list[np.ndarray], fps: float) -> Iterator[Frame]:
 def fill_synthetically(engine: Engine, frames: Iterator[Frame], count: int) -> None:
     """Store `count` more frames without running the models: they repeat the last block's KVs.
 
-    Their scene vectors are random, so a question must search them but still finds the real ones.
+    Their vectors are random, so a question must search them but still finds the real ones.
     """
     memory = engine.memory
-    index = engine.index
+    index, detector = engine.indexes
     embeddings = memory.backbone.decoder.embed([0] * memory.block_tokens)
     with ExitStack() as stack:
         stack.enter_context(patch.object(memory.backbone, "encode", lambda *_: embeddings))
@@ -40,5 +42,13 @@ def fill_synthetically(engine: Engine, frames: Iterator[Frame], count: int) -> N
             stack.enter_context(
                 patch.object(index, "see", lambda _: torch.randn(index.width) * index.width**-0.5)
             )
+        if detector:
+            like = detector.regions(upload(panning_pictures(1)[0], detector.runtime))
+            spread = like.vectors.std()
+
+            def regions(_: torch.Tensor) -> Regions:
+                return like._replace(vectors=torch.randn_like(like.vectors) * spread)
+
+            stack.enter_context(patch.object(detector, "regions", regions))
         for frame in itertools.islice(frames, count):
             engine.observe(frame)

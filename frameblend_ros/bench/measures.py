@@ -30,6 +30,7 @@ QUESTIONS = (
     "Where was the door?",
     "Who was on the left of the people?",
 )
+THINGS = ("key", "cup", "dog", "ladder", "car", "person", "forklift", "tree", "chair", "bottle")
 SIX_MINUTES = 180  # frames, at 0.5 FPS
 HOUR = 1800
 DECODE_CONTEXT = 512
@@ -86,6 +87,7 @@ class Bench:
         # Random weights match every frame alike, so only the widest context means anything.
         usual_ms = None if random_weights else self._first_token_ms(engine, widest=False)
         widest_ms = self._first_token_ms(engine, widest=True)
+        find_ms = self._find_ms(engine) if engine.finder else None
         late_gib = self._device_gib()
         token_ms, context = self._token_ms(engine)
 
@@ -95,7 +97,8 @@ class Bench:
         self.config = baseline.model.config
         self.block = engine.memory.block_tokens
         self.towers = [self.config.vision_config]
-        self.towers += [baseline.scenes.config.vision_config] if engine.index else []
+        self.towers += [baseline.scenes.config.vision_config] if baseline.index else []
+        self.towers += [baseline.regions.config.vision_config] if baseline.detector else []
         plain = self._plain_times(baseline, context)
         count = plain.pop("frames")
         frame_floor = self._frame_floor(baseline.window)
@@ -111,6 +114,7 @@ class Bench:
             Row("First token, widest, at 1 hour over 6 minutes", widest_ms / early_ms, unit="x"),
             Row(f"A token after {context}", token_ms, plain["token"], self._token_floor(context)),
         ]
+        rows += [Row("Finding a thing in an hour", find_ms)] if find_ms else []
         if self.runtime.cuda:
             rows.append(Row("Device memory at 6 minutes", early_gib, unit="GiB"))
             rows.append(Row("Device memory at 1 hour", late_gib, unit="GiB"))
@@ -185,9 +189,15 @@ class Bench:
         """`widest` retrieves and recomputes all that the budgets allow."""
         settings = replace(engine.settings, focus_context=False) if widest else engine.settings
         with patch.object(engine.mission, "settings", settings):
-            answers = [engine.ask(Question(text, max_tokens=1)) for text in QUESTIONS * 2]
+            answers = [
+                engine.ask(Question(text, max_tokens=1)) for text in QUESTIONS * (1 + widest)
+            ]
         log.debug("%s", [answer.latency for answer in answers])
         return statistics.median(answer.latency.ttft_ms for answer in answers)
+
+    def _find_ms(self, engine: Engine) -> float:
+        things = iter(THINGS)  # each is new, so that no text vector is cached
+        return median_ms(lambda: engine.find(next(things)), self.runtime, len(THINGS) - 1)
 
     def _token_ms(self, engine: Engine) -> tuple[float, int]:
         """Return the time, and the tokens in the context when decoding starts."""

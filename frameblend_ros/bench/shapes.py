@@ -36,6 +36,8 @@ def _config(name: str) -> Any:
         )
     if "siglip" in name and name.endswith("base-patch16-224"):
         return transformers.SiglipConfig(text_config={"vocab_size": 256000})
+    if name.endswith("owlvit-base-patch32"):
+        return transformers.OwlViTConfig()
     raise UserError(f"--random-weights knows the shapes of {LLAVA_7B} and {SMALLEST_MODEL} only.")
 
 

@@ -3,12 +3,17 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from frameblend_ros.errors import UserError
 from frameblend_ros.recordings.opening import open_recording
+from frameblend_ros.recordings.progress import frames_with_progress
 from frameblend_ros.recordings.source import Recording
 from frameblend_ros.records import MISSION_DATABASE
 from frameblend_ros.settings import Settings
+
+if TYPE_CHECKING:
+    from frameblend_ros.engine import Engine
 
 
 @contextmanager
@@ -26,6 +31,17 @@ def recording_or_mission(
         )
     with open_recording(path, settings) as recording:
         yield recording, settings
+
+
+@contextmanager
+def engine_that_watched(path: Path, settings: Settings) -> Iterator["Engine"]:
+    with recording_or_mission(path, settings) as (recording, settings):
+        from frameblend_ros.engine import Engine  # loads torch, so only once the input is checked
+
+        with Engine(settings, read_only=recording is None) as engine:
+            for frame in frames_with_progress(recording) if recording else ():
+                engine.observe(frame)
+            yield engine
 
 
 def _is_mission(folder: Path) -> bool:

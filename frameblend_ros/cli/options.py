@@ -45,6 +45,11 @@ def settings_from(arguments: argparse.Namespace) -> Settings:
 
 def add_questions(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("questions", nargs="+", metavar="question", help="Each in its own quotes")
+    add_bounds(parser)
+    add_json(parser)
+
+
+def add_bounds(parser: argparse.ArgumentParser) -> None:
     for bound in ("since", "until"):
         parser.add_argument(
             f"--{bound}",
@@ -53,11 +58,10 @@ def add_questions(parser: argparse.ArgumentParser) -> None:
             metavar="SECONDS",
             help=f"Search only {bound} this time after the first frame. Negative: before the last",
         )
-    add_json(parser)
 
 
 def add_json(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--json", action="store_true", help="Print one line of JSON per question")
+    parser.add_argument("--json", action="store_true", help="Print one line of JSON for each")
 
 
 def add_rate(parser: argparse.ArgumentParser) -> None:

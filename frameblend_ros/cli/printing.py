@@ -6,7 +6,7 @@ import sys
 from collections.abc import Callable
 
 from frameblend_ros.questions.phrasing import clock, place
-from frameblend_ros.records import Answer, Evidence, Status
+from frameblend_ros.records import Answer, Evidence, Finding, Status, Verdict
 
 _SHOWN_EVIDENCE = 3
 _CONTROL_CHARACTER = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
@@ -15,6 +15,20 @@ _CONTROL_CHARACTER = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 def print_answer(answer: Answer, as_json: bool) -> None:
     text = json.dumps(answer.to_json()) if as_json else printable("\n".join(_lines(answer)) + "\n")
     print(text, flush=True)
+
+
+def print_finding(finding: Finding, as_json: bool) -> None:
+    lines = [f"{finding.thing}: {_verdict(finding)}"]
+    if finding.status != Status.OK:
+        lines = [f"{finding.thing}: no answer ({finding.status.name})"]
+    lines += [f"   note     {finding.message}"] if finding.message else []
+    lines += [
+        f"   {clock(s.start)} to {clock(s.end)}, {s.confidence:.0%}, best {_frame(s.evidence)}"
+        for s in finding.sightings
+    ]
+    print(
+        json.dumps(finding.to_json()) if as_json else printable("\n".join(lines) + "\n"), flush=True
+    )
 
 
 def print_as_it_comes(question: str, ask: Callable[[Callable[[str], None]], Answer]) -> Answer:
@@ -51,7 +65,10 @@ def _details(answer: Answer) -> list[str]:
     if answer.status != Status.OK:
         return [f"No answer ({answer.status.name}): {answer.message}"]
     lines = [f"   note     {answer.message}"] if answer.message else []
-    lines += [f"   seen     {_sighting(seen)}" for seen in answer.evidence[:_SHOWN_EVIDENCE]]
+    lines += [f"   read as  {answer.understood}"] if answer.understood else []
+    lines += [f"   verdict  {_verdict(answer)}"] if answer.verdict else []
+    label = "closest" if answer.verdict is Verdict.UNSURE else "seen"
+    lines += [f"   {label:9}{_frame(seen)}" for seen in answer.evidence[:_SHOWN_EVIDENCE]]
     covered = answer.coverage
     latency = answer.latency
     gaps = ", ".join(f"{clock(start)} to {clock(end)}" for start, end in covered.gaps)
@@ -64,6 +81,11 @@ def _details(answer: Answer) -> list[str]:
     ]
 
 
-def _sighting(seen: Evidence) -> str:
+def _verdict(result: Answer | Finding) -> str:
+    return f"{result.verdict.name.lower().replace('_', ' ')} (confidence {result.confidence:.2f})"
+
+
+def _frame(seen: Evidence) -> str:
     where = f"from {place(seen.pose)}" if seen.pose else "no pose"
-    return f"at {clock(seen.t)} ({seen.t:.1f} s), {where}"
+    box = ", box " + " ".join(f"{edge:.2f}" for edge in seen.box) if seen.box else ""
+    return f"at {clock(seen.t)} ({seen.t:.1f} s), {where}; id {seen.id}{box}"

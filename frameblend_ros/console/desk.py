@@ -66,7 +66,8 @@ class Desk:
         with self._lock:
             return dict(self._exchanges)
 
-    def submit(self, question: Question) -> Future[Answer]:
+    def submit(self, question: Question) -> tuple[str, Future[Answer]]:
+        """Return the exchange's key too, by which a page knows its own answers."""
         question.checked()
         key = secrets.token_hex(6)  # a page may outlive this process, so not a count
         with self._lock:
@@ -75,10 +76,10 @@ class Desk:
             self._exchanges[key] = Exchange(question, Answer(question.text))
             if len(self._exchanges) > KEPT_ANSWERS:
                 del self._exchanges[next(iter(self._exchanges))]
-            return self._asker.submit(self._answer, key)
+            return key, self._asker.submit(self._answer, key)
 
     def answer(self, question: Question) -> Answer:
-        return self.submit(question).result()
+        return self.submit(question)[1].result()
 
     def stop(self) -> None:
         """Cancel the running question and those that wait."""

@@ -18,7 +18,7 @@ class LiveSource:
     """A client serves one thread, so one watches while another asks."""
 
     def __init__(self, node_name: str) -> None:
-        self._asker = Client(node_name)
+        self._asker = Client(node_name, follows_up=False)  # each page has its own subject
         self._watcher = Client(node_name, _PATIENCE)
         self._watcher.follow_overview()
         name = self._watcher.node_name

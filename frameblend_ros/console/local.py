@@ -25,11 +25,11 @@ class LocalSource:
 
     def run(self) -> None:
         """Read the recording, dropping no frame, then wait. Raises whatever stops the worker."""
-        for frame in self._recording.frames() if self._recording else ():
+        for frame in self._recording.frames(glances=True) if self._recording else ():
             if not self._worker.wait_for_room():
                 break
             self._worker.observe(frame)
-            self._sampled += 1
+            self._sampled += not frame.glance
         self._all_sampled = True
         while not self._worker.error:
             time.sleep(_POLL_SECONDS)

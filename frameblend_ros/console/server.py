@@ -73,17 +73,20 @@ async def _events(request: web.Request) -> web.StreamResponse:
 
 async def _ask(request: web.Request) -> web.Response:
     try:
-        request.app[_DESK].submit(await _question(request))
+        key, _ = request.app[_DESK].submit(await _question(request))
     except UserError as error:
         raise web.HTTPBadRequest(text=str(error)) from error
-    return web.Response(status=202)
+    return web.Response(status=202, text=key)
 
 
 async def _question(request: web.Request) -> Question:
     with suppress(ValueError, TypeError, LookupError, OverflowError, RecursionError):
         body = await request.json()
-        if isinstance(text := body["question"], str):
-            return Question(text, float(body.get("since", 0)), float(body.get("until", 0)))
+        text = body["question"]
+        subject = body.get("subject", "")
+        if isinstance(text, str) and isinstance(subject, str):
+            bounds = float(body.get("since", 0)), float(body.get("until", 0))
+            return Question(text, *bounds, subject=subject)
     raise UserError('Send JSON such as {"question": "Who came by?", "since": 0, "until": 60}.')
 
 

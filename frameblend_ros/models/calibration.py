@@ -32,15 +32,16 @@ class Likeness(NamedTuple):
 class Calibration(NamedTuple):
     """The defaults are for OWL-ViT B/32 with SigLIP 2 B/16: see scripts/calibrate_looking.py."""
 
-    weights: Clues = Clues(1.08, -0.57, 0.57, -0.43, 1.9, -0.55, -3.08, 0, 0.4)
+    weights: Clues = Clues(1.06, -0.48, 0.57, -0.5, 1.47, -0.51, -2.36, 0, -0.64)
     # Between these log odds, the backbone is shown the crop. Its weights are the backbone's own.
     close: tuple[float, float] = (-1.5, 2.5)
     close_call: Clues | None = None
-    seen: float = 0.55  # the least confidence for SEEN
+    seen: float = 0.54  # the least confidence for SEEN
     unsure: float = 0.5  # and for UNSURE
     recurrence: Likeness = Likeness(0.55, 9.8, 0.18, -5.4)
-    starts: float = 1.0  # the log odds that start a sighting with no second look of its own
-    evident: float = 2.5  # and that are not worth one
+    # The log odds that a further sighting needs with a second look of its own, and without.
+    checked: float = 0.8
+    unchecked: float = 2.0
 
 
 def weigh(weights: Sequence[float], clues: Sequence[float]) -> float:

@@ -48,7 +48,6 @@ class RegionIndex:
             runtime.linear(getattr(model.box_head, f"dense{i}"), exact=True) for i in range(3)
         ]
         self.box_bias = model.box_bias.to(runtime.device, torch.float32)
-        self.see = runtime.graphed(self._see)
 
         text = model.owlvit.text_model
         self.tokenizer = checkpoint.tokenizer
@@ -64,7 +63,7 @@ class RegionIndex:
         )
 
     def regions(self, picture: Tensor) -> Regions:
-        """The likeliest things in a picture, on the device. The next call may overwrite them."""
+        """The likeliest things in a picture, on the device."""
         return self.see(self.preprocess(picture))
 
     def pack(self, regions: Regions) -> bytes:
@@ -88,7 +87,7 @@ class RegionIndex:
         hidden = self.text_encoder(embeddings + self.text_positions[: len(ids)])
         return normalize(self.text_head(self.text_norm(hidden[-1:])).float())[0]
 
-    def _see(self, pixels: Tensor) -> Regions:
+    def see(self, pixels: Tensor) -> Regions:
         patches = self.patches(cut_patches(pixels, self.patch_size), self.positions[1:])
         hidden = self.first_norm(torch.cat([self.positions[:1], patches]))
         hidden = self.last_norm(self.encoder(hidden))

@@ -24,7 +24,7 @@ class SmolVlm(Backbone):
         layer_weight=0.25,
         match_margin=2.25,
         calibration=Calibration(
-            close_call=Clues(1.08, -0.58, 0.26, -0.32, 1.0, -0.57, -5.2, 1.29, 1.0)
+            close_call=Clues(0.89, -0.52, 0.28, -0.34, 1.47, -0.55, -4.19, 1.19, 0.26)
         ),
     )
     # transformers' introduction, less the frame count and duration that a stream does not have.

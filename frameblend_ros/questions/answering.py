@@ -12,16 +12,18 @@ from frameblend_ros.questions.describing import Describing
 from frameblend_ros.questions.draft import Draft, Refusal
 from frameblend_ros.questions.finder import Finder, Found, View, chance
 from frameblend_ros.questions.focus import Focus, evenly, varied
+from frameblend_ros.questions.naming import PEOPLE
 from frameblend_ros.questions.planner import Kind, Plan, plan_of
-from frameblend_ros.questions.replies import Replies, Reply
+from frameblend_ros.questions.replies import NO_NAMES, Replies, Reply
 from frameblend_ros.questions.scope import Scope, clock_of, no_frames
 from frameblend_ros.questions.times import NoWallClock
-from frameblend_ros.records import Question, Status, Verdict
+from frameblend_ros.records import MAX_THING_CHARACTERS, Question, Status, Verdict
 
-DESCRIBED = (Kind.DESCRIBE, Kind.CHECK, Kind.WHO)
+DESCRIBED = (Kind.DESCRIBE, Kind.CHECK)
 # A question that takes a thing for granted is evidence of it, if a frame fits all of its words.
 FITTING_MATCH = -4.0  # in the scene index's logits
 FAINT_CONFIDENCE = 0.1
+NEAR_MISS = 0.35
 OUTLINE_LINES = 8
 # A small model shown many scenes describes one of them, or repeats itself.
 OUTLINE_PROMPT = "What is in the video?"
@@ -117,11 +119,15 @@ class Answering:
         draft = self.draft
         scope = whole.newest() if plan.present else whole
         found = finder.find(plan.thing, scope.frames).only(plan.ordinal)
+        for other in plan.others:
+            if (found.verdict is Verdict.SEEN) != plan.either:
+                its = finder.find(other, scope.frames)
+                found = its if (its.verdict is Verdict.SEEN) == plan.either else found
         found = scope.qualify(self._in_its_setting(plan, found, scope, finder), plan.present)
         draft.note(
             verdict=found.verdict,
             confidence=found.confidence,
-            thing=found.name,
+            thing=found.name[:MAX_THING_CHARACTERS],
             understood=_understood(plan, found.name, _when(plan, scope)),
             coverage=scope.coverage(found.searched),
         )
@@ -139,13 +145,15 @@ class Answering:
                 self._describe(plan, found, views)
             else:
                 self._reply(replies.unsure())
-        elif plan.kind in DESCRIBED:
+        elif plan.kind in DESCRIBED or (
+            plan.kind is Kind.WHO and plan.thing.name.split()[0] in PEOPLE
+        ):
             self._describe(plan, found, views)
         else:
             self._reply(replies.seen())
 
     def _in_its_setting(self, plan: Plan, found: Found, scope: Scope, finder: Finder) -> Found:
-        """ "The cup by the sink" is the one in the frame that fits all those words, however faint."""
+        """A cup "by the sink" is the one in the frame that fits all the words, however faint."""
         if plan.kind not in (Kind.DESCRIBE, Kind.COUNT) or plan.ordinal or not len(found.searched):
             return found
         assert plan.thing
@@ -154,7 +162,8 @@ class Answering:
         views = [view for run in found.runs for view in run.views]
         seen = found.verdict is Verdict.SEEN
         fitting = [view for view in views if seen and view.entry.keyframe == keyframe]
-        if not fitting and plan.has_setting and matches.max() >= FITTING_MATCH:
+        doubtful = plan.has_setting or (not seen and found.confidence >= NEAR_MISS)
+        if not fitting and doubtful and matches.max() >= FITTING_MATCH:
             near = finder.find(plan.thing, self.mission.timeline.showing(keyframe, scope.frames))
             if near.confidence >= FAINT_CONFIDENCE:
                 return found.with_view(near.runs[0].best)
@@ -175,7 +184,7 @@ class Answering:
 
     def _speak(self, plan: Plan, words: str) -> None:
         if plan.kind is Kind.WHO:
-            self.draft.say("I do not recognise individuals.")
+            self.draft.say(NO_NAMES)
             words = "What does the person look like?"
         self.draft.begin()
         if plan.kind in (Kind.CHECK, Kind.WHETHER):
@@ -244,7 +253,9 @@ class Answering:
 
     def _give_up(self, plan: Plan, reason: str) -> None:
         if plan.thing and self.finder:
-            self.draft.note(verdict=Verdict.UNSURE, confidence=0.5, thing=plan.thing.name)
+            self.draft.note(
+                verdict=Verdict.UNSURE, confidence=0.5, thing=plan.thing.name[:MAX_THING_CHARACTERS]
+            )
         self.draft.say(f"I am not sure: {reason}.")
 
 

@@ -25,6 +25,7 @@ PRESENCE_SHARE = (
     0.25  # of a frame's log odds of showing the thing, beside its match to the question
 )
 LOOP = re.compile(r"(\b\w.{15,}?)\W+\1$", re.DOTALL)  # words that repeat those just before
+SURE = 1.0  # the log odds of yes or no below which the answer is hedged
 CUT_OFF = "..."
 
 
@@ -140,7 +141,11 @@ class Describing:
 
     def yes_or_no(self, words: str) -> None:
         self.draft.clock(tokens=1)
-        self.draft.add("Yes." if yes_over_no(self.backbone, self.context, words) > 0 else "No.")
+        log_odds = yes_over_no(self.backbone, self.context, words)
+        word = "Yes" if log_odds > 0 else "No"
+        self.draft.add(
+            f"{word}." if abs(log_odds) >= SURE else f"{word}, I think, but I am not sure."
+        )
 
     def _recall(self, focus: Focus) -> list[tuple[int, float]]:
         recall = Recall(self.mission, self.question.text, focus, bool(self.question.baseline))

@@ -178,7 +178,7 @@ class Finder:
         return Looking(self.mission, self.vocabulary, target, keyframes, self._poll)
 
     def _find(self, typed: str, language: str, span: range) -> Found:
-        english = typed if language == "en" else self._translated(typed)
+        english = self.vocabulary.spelt(typed) if language == "en" else self._translated(typed)
         name = english or typed
         if not (looking := self.look(name, span)):
             return Found(name, Verdict.UNSURE, 0.5, np.empty(0, np.int64))
@@ -230,7 +230,7 @@ class Finder:
         """Spend the looks that are left on what could change the answer."""
         calibration = self.calibration
         # Only a second look tells colours apart.
-        evident = math.inf if looking.target.colours else calibration.evident
+        evident = math.inf if looking.target.colours else calibration.unchecked
         while True:
             presence = looking.presence()
             runs = self._runs(looking, presence, span)
@@ -248,9 +248,16 @@ class Finder:
                 view = max(open_, key=lambda v: (v is runs[-1].best, v is runs[0].best, v.log_odds))
                 row = int(np.searchsorted(looking.keyframes, view.entry.keyframe))
             if row is None or len(looking.looks) > MAX_LOOKS:
-                starts = calibration.evident if looking.target.colours else calibration.starts
-                return tuple(run for run in runs if run.best.checked or run.best.log_odds >= starts)
+                break
             looking.look_at(row)
+        first = looking.keyframes[looking.best.row]
+        return tuple(
+            run
+            for run in runs
+            if run.best.log_odds
+            >= (calibration.checked if run.best.checked else calibration.unchecked)
+            or run.best.entry.keyframe == first
+        )
 
     def _runs(self, looking: Looking, presence: np.ndarray, span: range) -> list[Run]:
         timeline = self.mission.timeline

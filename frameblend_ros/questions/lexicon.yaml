@@ -380,6 +380,7 @@ en:
   a: an
   you: u ya
   please: pls plz
+  where: whereabouts
   where is: wheres
   what is: whats
   there is: theres

@@ -101,8 +101,10 @@ ABSTRACT = frozenset(
         "lap",
     ]
 )
+PEOPLE = frozenset({"person", "man", "woman", "child", "worker"})
 COMPOUNDING = frozenset({"room", "area", "space", "point", "top", "spot"})  # as in "living room"
 PARTITIVES = frozenset({"sign", "signs", "picture", "photo", "image", "piece", "pair", "lot"})
+PARTITIVES |= {"stack", "pile", "row", "set", "bunch", "group", "couple"}
 ORDINALS = {"first": 1, "second": 2, "third": 3, "fourth": 4, "fifth": 5, "sixth": 6, "last": -1}
 ORDINALS |= {"1st": 1, "2nd": 2, "3rd": 3, "4th": 4, "5th": 5, "latest": -1}
 NOT_PARTICIPLES = frozenset(
@@ -162,11 +164,13 @@ IRREGULAR = frozenset(
         "torn",
         "stuck",
         "spilt",
+        "meant",
         "hidden",
         "shown",
         "fallen",
     ]
 )
+NOUNS_IN_LY = ("fly", "ply", "elly", "olly", "lily", "family", "assembly")
 STATES = frozenset(
     [
         "open",
@@ -237,8 +241,9 @@ def thing_at(sentence: Sentence, phrase: Phrase, with_event: bool) -> Thing:
     link = forms[phrase.stop] if phrase.stop < len(forms) else ""
     stop = phrase.stop
     companion = ""
-    if with_event and sentence.language == "en" and (link == "with" or _is_activity(link)):
-        stop += link != "with"
+    wears = forms[phrase.start] in PEOPLE and forms[phrase.stop : phrase.stop + 2] == ["in", "a"]
+    if with_event and sentence.language == "en" and (link == "with" or wears or _is_activity(link)):
+        stop += _is_activity(link)
         following = next((p for p in phrases(forms, "en") if p.start > phrase.stop), None)
         if following and DETERMINERS.issuperset(forms[phrase.stop + 1 : following.start]):
             stop = following.stop
@@ -250,7 +255,7 @@ def thing_at(sentence: Sentence, phrase: Phrase, with_event: bool) -> Thing:
 
 
 def _is_activity(form: str) -> bool:
-    return form.endswith("ing") and is_participle(form) and form not in VERBS
+    return form.endswith("ing") and is_participle(form) and form not in SMALL_WORDS
 
 
 def _continues(forms: list[str], start: int, at: int, language: str) -> bool:
@@ -277,12 +282,18 @@ def _continues(forms: list[str], start: int, at: int, language: str) -> bool:
         return form in ("back", "left", "right") and before in DETERMINERS and _is_plain(after)
     if language != "en":
         return True
+    if (
+        form.endswith("ly")
+        and not form.endswith(NOUNS_IN_LY)
+        and not (_is_plain(after) and before in DETERMINERS)
+    ):
+        return False
     if form in STATES or is_participle(form):  # it leads a name, or is said of one
-        leads = _is_plain(after) and after not in STATES
+        leads = (_is_plain(after) or after in ALSO_NOUNS) and after not in STATES
         if at == start:
             return leads and before not in AUXILIARIES | BACK_REFERENCES | {"person"}
         return leads and (before in COLOURS or (form.endswith("ing") and _ends_compound(forms, at)))
-    return at > start or before not in PRONOUNS - {"me", "us", "there", "you"} | {"person"}
+    return at > start or before not in PRONOUNS - {"me", "us", "there"} | {"person"}
 
 
 def _ends_compound(forms: list[str], at: int) -> bool:
@@ -297,6 +308,8 @@ def _is_plain(form: str) -> bool:
 def _is_concrete(forms: list[str], start: int, stop: int) -> bool:
     words = forms[start:stop]
     takes_object = set(forms[stop : stop + 1]) & {"the", "a", "my", "any", "it", "them", "me"}
+    if forms[:start][-2:] in (["something", "to"], ["anything", "to"], ["place", "to"]):
+        return False
     if len(words) == 1 and takes_object and not DETERMINERS.intersection(forms[:start][-1:]):
         return words == ["person"]  # any other is a verb that the lists lack
     if words[-1] in PARTITIVES and forms[stop : stop + 1] == ["of"]:

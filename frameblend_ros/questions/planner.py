@@ -57,12 +57,16 @@ class Kind(enum.Enum):
 class Plan:
     kind: Kind = Kind.DESCRIBE
     thing: Thing | None = None
+    others: tuple[Thing, ...] = ()  # that must have been seen too
+    either: bool = False  # or in its place
     period: Period | None = None
     has_setting: bool = False  # the question names other things too
     present: bool = False  # it is about the newest view
     insists_on_now: bool = False  # and not merely about "this" or "here"
     past: bool = False  # its tense rules that out
     ordinal: int = 0  # which sighting: 1 is the first, -1 the last, and 0 any
+    ending: bool = True  # the end of that sighting matters, and not its start
+    passing: bool = False  # a count is of things that came and went
     before: Thing | None = None  # only until this was first seen
     after: Thing | None = None
     at_length: bool = False  # otherwise one sentence will do, and a small model invents the rest
@@ -70,12 +74,29 @@ class Plan:
     gloss: str = ""  # if the model cannot be given the question as asked: it, with {} for the thing
 
 
+MAX_THINGS = 4  # that one question looks for
 ASKING = AUXILIARIES | QUESTION_WORDS | COMMANDS | {"any", "tell", "describe", "looking", "count"}
 # Words that add nothing to "was it there?".
 IDLE = (SMALL_WORDS - VERBS - PREPOSITIONS) | SEEING | ABSTRACT | MARKS | set(ORDINALS)
 IDLE |= {"in", "at", "of", "by", "across", "around", "past", "to", "on", "for", "be", "along"}
 IDLE |= {"sign", "signs", "know", "tell", "remember", "check", "go", "went", "gone", "walk"}
-IDLE |= {"walked", "drive", "happen", "appear", "appeared", "enter", "entered", "visit", "visited"}
+IDLE |= {
+    "walked",
+    "run",
+    "into",
+    "bump",
+    "bumped",
+    "catch",
+    "during",
+    "drive",
+    "happen",
+    "appear",
+    "appeared",
+    "enter",
+    "entered",
+    "visit",
+    "visited",
+}
 NOW = ("now", "still", "currently", "presently", "current", "at present", "at the moment", "ahead")
 NEARBY = (
     "in view",
@@ -109,7 +130,9 @@ JOURNEY = (
     "shift",
     "everything",
 )
-READING = ("written", "say", "says", "said", "text", "read", "printed", "serial")
+ARRIVING = ("arrive", "arrived", "appear", "appeared", "enter", "entered", "come in", "show up")
+LEAVING = ("leave", "left", "disappear", "go away", "gone")
+READING = ("written", "say", "says", "said", "text", "read", "printed", "serial", "plate number")
 
 
 class Clause:
@@ -143,6 +166,8 @@ class Clause:
 
     def _is_asked_for(self, phrase: Phrase) -> bool:
         """As in "what fruit", and "what kind of trousers"."""
+        if self.forms[: phrase.start][-1:] == ["colour"]:  # "what colour coat did he wear?"
+            return False
         lead = [f for f in self.forms[: phrase.start + 1] if f not in ABSTRACT and f != "of"]
         lead = lead if self.forms[phrase.start] in ABSTRACT else lead[:-1]
         return bool(lead) and lead[-1] in ("what", "which") and not self.has("what of")
@@ -151,14 +176,18 @@ class Clause:
         """In "where can I take a nap?", no noun is the thing."""
         for place, (modal, who) in enumerate(pairwise(self.forms)):
             pair = {modal, who}
+            if self.forms[place + 2 : place + 3] == ["like"]:
+                continue
             if pair & {"can", "could", "should", "would"} and pair & {"i", "we"}:
+                if self.phrases and self.phrases[0].stop < place and self.has("there", "any"):
+                    return False  # "is there a cloth that I could use?"
                 return not {"find", "get", "see", "locate"}.intersection(
                     self.forms[place + 2 : place + 3]
                 )
         return self.has("can be used")
 
     def _trimmed(self, phrase: Phrase) -> Phrase:
-        """Leave out a last word that can only be the clause's verb, or what is said of the thing."""
+        """Leave out a last word that can only be the verb, or what is said of the thing."""
         start, stop = phrase
         while (
             self.forms[start] in ABSTRACT
@@ -204,14 +233,22 @@ def plan_of(question: str, subject: str = "") -> Plan:
         thing = Thing("person")
     past = bool(set(asked.forms) & (PAST_AUXILIARIES | {"saw", "seen", "ever", "earlier", "came"}))
     glossed = thing and (follows_up or source is not asked or sentence.language != "en")
-    plan = Plan(kind, thing, period, past=past, **anchors)
+    ordinal = _ordinal(asked, phrase if source is asked else None)
+    plan = Plan(kind, thing, period=period, past=past, **anchors)
     return replace(
         plan,
         present=_is_about_the_present(asked, plan),
         insists_on_now=asked.has(*NOW),
         has_setting=len(asked.phrases) > 1,
         at_length=Clause(sentence).has("describe", "explain", "tell me about", "list", "detail"),
-        ordinal=_ordinal(asked, phrase if source is asked else None),
+        others=_others(asked, phrase)
+        if phrase and source is asked and kind in (Kind.WHETHER, Kind.CHECK)
+        else (),
+        either=asked.has("or"),
+        ordinal=ordinal,
+        ending=asked.has(*LEAVING) or not (ordinal > 0 or asked.has(*ARRIVING)),
+        passing=asked.has("passed", "came", "come", "went", "go", "drove")
+        or bool(thing and thing.name in ("person", "man", "men", "woman", "women")),
         gloss=_gloss(asked, phrase if source is asked else None) if glossed else "",
         asks_to_judge=kind is Kind.SUMMARY and asked.has(*JUDGING),
     )
@@ -226,6 +263,28 @@ def thing_named(text: str) -> Thing:
     first = next(iter(phrases(forms, sentence.language)), None)
     event = thing_at(sentence, first, with_event=True) if first else Thing("")
     return event._replace(name=name_of(sentence, Phrase(start, stop)), language=sentence.language)
+
+
+def _others(clause: Clause, subject: Phrase) -> tuple[Thing, ...]:
+    """Further things that the question does not take for granted: "did anyone drop a glove?"."""
+    event = thing_at(clause.sentence, subject, with_event=True)
+    return tuple(
+        thing
+        for phrase in clause.phrases[:MAX_THINGS]
+        if phrase.start > subject.stop
+        and clause.forms[phrase.start - 1] in ("a", "any", "or", "and")
+        and (thing := thing_at(clause.sentence, phrase, with_event=False)).name != event.companion
+        and (clause.forms[phrase.start - 1] in ("a", "any") or _is_a_list(clause))
+    )
+
+
+def _is_a_list(clause: Clause) -> bool:
+    """As in "did you see a dog or a cat?", but not "is the door open or shut?"."""
+    asks_presence = bool(SEEING.intersection(clause.forms)) or clause.has("there", "any")
+    inside = {
+        form for phrase in clause.phrases for form in clause.forms[phrase.start : phrase.stop]
+    }
+    return asks_presence and clause.has("or", "and") and (IDLE | inside).issuperset(clause.forms)
 
 
 def _gloss(clause: Clause, phrase: Phrase | None) -> str:
@@ -291,7 +350,9 @@ def _where_the_thing_is_named(asked: Clause, clauses: list[Clause]) -> tuple[Cla
         earlier = clauses[: clauses.index(asked)]
         for clause in (*reversed(earlier), *clauses[len(earlier) + 1 :]):
             if clause.phrases and clause.forms != ["robot"]:
-                return clause, clause.subject() or clause.phrases[0]
+                verb = next((i for i, form in enumerate(clause.forms) if form in VERBS), 0)
+                objects = [phrase for phrase in clause.phrases if phrase.start > verb]
+                return clause, (objects or clause.phrases)[0]
         return asked, None
     return asked, asked.subject()
 
@@ -309,7 +370,8 @@ def _owner(clause: Clause, phrase: Phrase) -> Phrase:
     if "'s" in words[1:] and set(lead) & {"the", "a", *ORDINALS}:
         return Phrase(phrase.start, phrase.start + words.index("'s", 1))
     if clause.forms[phrase.stop : phrase.stop + 2] == ["of", "the"]:  # "the lid of the box"
-        return next((p for p in clause.phrases if p.start == phrase.stop + 2), phrase)
+        owner = next((p for p in clause.phrases if p.start == phrase.stop + 2), phrase)
+        return phrase if clause.forms[owner.stop - 1].endswith(("room", "house")) else owner
     return phrase
 
 
@@ -338,6 +400,8 @@ def _kind(clause: Clause, phrase: Phrase | None, has_thing: bool) -> Kind:
         return Kind.WHO
     if has(*READING) and has_thing and (first or has("read")):
         return Kind.READ
+    if has_thing and not first and _is_a_list(clause):
+        return Kind.WHETHER
     if first or has("describe", "tell me about") or (has("or") and not has("or not")):
         return Kind.DESCRIBE
     if not has_thing:
@@ -353,7 +417,7 @@ def _kind(clause: Clause, phrase: Phrase | None, has_thing: bool) -> Kind:
 
 def _wants_an_outline(clause: Clause) -> bool:
     has = clause.has
-    if has(*NOW, "happening") and not has(*JUDGING):
+    if has(*NOW, "happening", "last thing") and not has(*JUDGING):
         return False
     saw = has("you see", "you seen", "you saw", "you notice", "you observe", "you been", "seen")
     open_ended = has("what", "anything", "where", "everything") and not has("do you", "can you see")
@@ -384,7 +448,7 @@ def _is_about_the_present(clause: Clause, plan: Plan) -> bool:
         or plan.kind in (Kind.SUMMARY, Kind.AGO, Kind.VISITS, Kind.WHEN, Kind.DURATION)
     ):
         return False
-    if clause.has("right now", "just now"):
+    if clause.has("right now", "just now", "last thing"):
         return True
     if plan.past or clause.has("anywhere", "somewhere", *(f"this {word}" for word in JOURNEY)):
         return False
@@ -395,7 +459,7 @@ def _is_about_the_present(clause: Clause, plan: Plan) -> bool:
     if clause.has(*NOW, *NEARBY, *LOOKING, "where are we", "where are you", "where am i"):
         return True
     if plan.thing is None:
-        return clause.has("that", "happening", "going on")
+        return clause.has("is that", "are those", "happening", "going on")
     # People come and go, so "is anyone there?" is not about an hour ago.
     people = plan.thing.name.startswith("person") and clause.opening != "what"
     return (
@@ -409,7 +473,11 @@ def _ordinal(clause: Clause, phrase: Phrase | None) -> int:
     for place, form in enumerate(clause.forms):
         following = clause.forms[place + 1 : place + 2]
         of_thing = phrase is not None and place == phrase.start - 1
-        of_sighting = not following or following[0] in SEEING | PREPOSITIONS | {"time", "thing"}
+        of_sighting = not following or following[0] in SEEING | PREPOSITIONS | {
+            "time",
+            "thing",
+            "visible",
+        }
         if form in ORDINALS and (of_thing or of_sighting):
             return ORDINALS[form]
     return 0

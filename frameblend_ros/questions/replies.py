@@ -12,6 +12,7 @@ from frameblend_ros.records import Verdict
 MAX_EVIDENCE = 8
 LATEST_BONUS = 0.75  # log odds: things move, so the last sighting wins a near tie
 COUNTED_FRAMES = 5  # of a sighting: its clearest
+NO_NAMES = "I do not recognise individuals."
 YES_OR_NO = (Kind.WHETHER, Kind.CHECK)
 COUNTS = (Kind.COUNT, Kind.VISITS, Kind.DURATION)
 
@@ -66,6 +67,7 @@ class Replies:
             Kind.COUNT: self._count,
             Kind.VISITS: self._visits,
             Kind.READ: self._read,
+            Kind.WHO: self._whose,
         }
         return reply[self.plan.kind]()
 
@@ -91,10 +93,13 @@ class Replies:
     def _when(self) -> Reply:
         """With no order named, the last sighting is the one that matters."""
         run = self.found.runs[-1]
-        ending = self.plan.ordinal <= 0
-        view = run.views[-1 if ending else 0]
-        order = {0: "last ", -1: "last ", 1: "first "}.get(self.plan.ordinal, "")
-        text = f"I {order}saw {the(self.found.name)} {self.when(view)}."
+        view = run.views[-1 if self.plan.ending else 0]
+        order = {(True, False): "last ", (False, True): "first "}.get(
+            (self.plan.ending, self.plan.ordinal > 0), ""
+        )
+        order = "" if self.plan.ordinal > 1 else order
+        change = "" if order else " go out of view" if self.plan.ending else " come into view"
+        text = f"I {order}saw {the(self.found.name)}{change} {self.when(view)}."
         if len(self.found.runs) > 1:
             first = self._moment(self.found.runs[0].views[0])
             text += f" That was the last of {len(self.found.runs)} sightings since {first}."
@@ -115,7 +120,8 @@ class Replies:
 
     def _visits(self) -> Reply:
         runs = self.found.runs
-        text = f"I saw {the(self.found.name)} {counted(len(runs), 'time')}, last {self.when(runs[-1].views[-1])}."
+        last = self.when(runs[-1].views[-1])
+        text = f"I saw {the(self.found.name)} {counted(len(runs), 'time')}, last {last}."
         return Reply(text, self._clearest(), len(runs))
 
     def _count(self) -> Reply:
@@ -123,7 +129,7 @@ class Replies:
         counts = [self._at_once(run) for run in runs]
         if self.plan.present:
             return Reply(f"I count {counts[0]} in view now.", self._clearest(), counts[0])
-        if self.found.name.startswith("person") and len(runs) > 1:  # they come and go
+        if self.plan.passing and len(runs) > 1:
             text = (
                 f"{sum(counts)}, over {len(runs)} visits, with at most {max(counts)} at once. "
                 "I do not recognise individuals, so some may be the same."
@@ -137,8 +143,12 @@ class Replies:
 
     def _read(self) -> Reply:
         views = self._clearest()
-        text = f"I cannot read reliably. I saw {the(self.found.name)} {self.when(views[0])}: see its picture."
-        return Reply(text, views)
+        seen = f"I saw {the(self.found.name)} {self.when(views[0])}"
+        return Reply(f"I cannot read reliably. {seen}: see its picture.", views)
+
+    def _whose(self) -> Reply:
+        seen = self._where()
+        return seen._replace(text=f"{NO_NAMES} {seen.text}")
 
     def _at_once(self, run: Run) -> int:
         """One frame may split a thing in two or hide one, so take the median of several."""

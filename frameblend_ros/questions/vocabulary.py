@@ -1,5 +1,6 @@
 """Turns a thing's name into what the two indexes need to look for it."""
 
+import difflib
 import hashlib
 from collections.abc import Callable
 from contextlib import suppress
@@ -22,6 +23,9 @@ SYNONYM = 0.9  # in the detector
 TRANSLATION = 0.905  # in the scene index
 
 
+COMMON_WORDS = sorted({word for name in COMMON for word in name.split()})
+
+
 class Target(NamedTuple):
     """Its tensors are on the host."""
 
@@ -35,6 +39,7 @@ class Target(NamedTuple):
 class Vocabulary:
     def __init__(self, scenes: SceneIndex, regions: RegionIndex) -> None:
         self.scenes = scenes
+        self._tokenize = regions.tokenizer.tokenize
         self.region_vector = lru_cache(1024)(lambda name: regions.name_vector(name).cpu())
         self.scene_vector = lru_cache(1024)(lambda text: scenes.text_vector(text).cpu())
         self.rivals = _vectors(regions.name_vector, RIVALS)
@@ -49,6 +54,16 @@ class Vocabulary:
         apart = self.rivals @ region < SYNONYM
         apart[(self.rivals @ region).argmin()] = True  # there must be one
         return Target(name, region, self.rivals[apart], self.scene_vector(name), colours)
+
+    def spelt(self, name: str) -> str:
+        """Mend a slip in a long word that the detector has never met, if a common word is near."""
+
+        def mended(word: str) -> str:
+            if len(word) < 6 or len(self._tokenize(word)) == 1:
+                return word
+            return next(iter(difflib.get_close_matches(word, COMMON_WORDS, 1, cutoff=0.87)), word)
+
+        return " ".join(map(mended, name.split()))
 
     def in_english(self, name: str) -> str | None:
         """The common thing that a name in any language means, if there is one."""

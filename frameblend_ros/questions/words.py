@@ -33,7 +33,9 @@ SEEING = _set(
     """see sees seen saw seeing notice noticed spot spotted observe observed detect detected
     encounter encountered find finds found locate located pass passed come came comes meet met"""
 )
-COMMANDS = _set("find locate show take bring lead guide go drive navigate get fetch look search")
+COMMANDS = _set(
+    "find locate show take bring lead guide point direct go drive navigate get fetch look search"
+)
 VERBS = (
     SEEING
     | COMMANDS
@@ -44,6 +46,7 @@ VERBS = (
         happening appear appeared appears seem seems stay stayed stood stands sit sits sat lie
         lies lay hang hangs hung wear wears wore hold holds held enter entered arrive arrived visit
         visited walk walks walked ran remain remains contain contains written count stand
+        run bump catch cant
         summarise summarize recap wondering trying let thanks thank"""
     )
 )
@@ -52,7 +55,8 @@ ADVERBS = _set(
     right anywhere somewhere again yet already also really exactly earlier recently lately maybe
     possibly first last ago many much long often all else too very then only most more far
     visible present nearby ahead away back today yesterday tonight unusual strange odd suspicious
-    nearest closest latest current other same whole entire total while because well-lit"""
+    nearest closest latest current other same whole entire total while because well-lit
+    relative"""
 )
 COLOURS = (
     "red",
@@ -95,7 +99,9 @@ class Sentence(NamedTuple):
 
 def read_words(text: str) -> Sentence:
     text = unicodedata.normalize("NFKC", text).lower().replace("\u2019", "'").replace("\u2013", "-")
-    tokens = _TOKEN.findall(re.sub("'+", "'", text))
+    tokens = _TOKEN.findall(
+        re.sub("est-ce qu[e']", " ", re.sub("'+", "'", text)).replace("first aid", "first-aid")
+    )
     readings = {language: _read(tokens, language) for language in ("en", *_lexicon())}
     language = max(readings, key=lambda language: _known(readings[language], language))
     words = readings[language]

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Generator
 from contextlib import closing
+from dataclasses import replace
 from typing import Any
 
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
@@ -13,14 +14,19 @@ from std_srvs.srv import Trigger
 
 from frameblend_ros.action import Ask
 from frameblend_ros.errors import UserError
-from frameblend_ros.records import Answer, Question, Status
+from frameblend_ros.records import Answer, Finding, Lookup, Question, Status
 from frameblend_ros.ros import qos
-from frameblend_ros.ros.conversions import answer_from_msg, path_from_msg, question_to_msg
+from frameblend_ros.ros.conversions import (
+    answer_from_msg,
+    finding_from_msg,
+    path_from_msg,
+    question_to_msg,
+)
 from frameblend_ros.ros.diagnostics import health_from_msg
 from frameblend_ros.ros.names import full_name
 from frameblend_ros.ros.session import Session
 from frameblend_ros.service.overview import Overview
-from frameblend_ros.srv import Query
+from frameblend_ros.srv import Find, Picture, Query
 
 
 class _Stream:
@@ -47,28 +53,38 @@ class Client:
 
     A call raises UserError if the node is not found within `patience` seconds, goes away, or
     does not reply within `timeout`. A question that the node refuses comes back as a status.
+    "It" in a question means the last answer's thing, unless `follows_up` is off, as it must be in
+    a client that serves several people.
     """
 
     def __init__(
-        self, node_name: str = "frameblend", patience: float = 10.0, timeout: float = 300.0
+        self,
+        node_name: str = "frameblend",
+        patience: float = 10.0,
+        timeout: float = 300.0,
+        follows_up: bool = True,
     ) -> None:
         self.overview = Overview()  # see `follow_overview`
+        self._follows_up = follows_up
+        self._subject = ""  # what "it" means in the next question
         self._session = Session("client")
         self._patience = patience
         self._timeout = timeout
         node = self._session.node
         self.node_name = name = full_name(node, node_name)
         self._query = node.create_client(Query, f"{name}/query")
+        self._finder = node.create_client(Find, f"{name}/find")
+        self._picture = node.create_client(Picture, f"{name}/picture")
         self._reset = node.create_client(Trigger, f"{name}/reset")
         self._ask = ActionClient(node, Ask, f"{name}/ask", feedback_sub_qos_profile=qos.FEEDBACK)
 
     def query(self, question: Question | str) -> Answer:
         """Ask through the service."""
-        question = Question(question) if isinstance(question, str) else question
+        question = self._following_up(question)
         if fault := question.fault():
             return Answer(question.text, status=Status.BAD_REQUEST, message=fault)
         response = self._call(self._query, question_to_msg(question, Query.Request))
-        return answer_from_msg(response.answer)
+        return self._noted(answer_from_msg(response.answer))
 
     def ask(
         self,
@@ -77,7 +93,7 @@ class Client:
         cancelled: Callable[[], bool] = lambda: False,
     ) -> Answer:
         """Ask through the action. `cancelled` is polled, and Ctrl-C cancels too."""
-        question = Question(question) if isinstance(question, str) else question
+        question = self._following_up(question)
         if question.fault():
             return self.query(question)
         self._find(self._ask.server_is_ready)
@@ -85,7 +101,23 @@ class Client:
         sent = self._ask.send_goal_async(question_to_msg(question, Ask.Goal), stream.on_feedback)
         answer = self._finish(self._result(sent, self._ask.server_is_ready), cancelled)
         stream.finish(answer.text)
-        return answer
+        return self._noted(answer)
+
+    def find(self, thing: str, since: float = 0, until: float = 0, limit: int = 0) -> Finding:
+        """Say whether and when a thing was seen."""
+        if fault := Lookup(thing, since, until, limit).fault():
+            return Finding(thing, status=Status.BAD_REQUEST, message=fault)
+        request = Find.Request(thing=thing, since=float(since), until=float(until), limit=limit)
+        return finding_from_msg(thing, self._call(self._finder, request))
+
+    def picture(self, frame_id: int) -> bytes:
+        """The keyframe of an evidence's `id`, as a JPEG."""
+        if not 0 <= frame_id < 2**64:
+            raise UserError(f"{frame_id} is not a frame's id.")
+        response = self._call(self._picture, Picture.Request(id=frame_id))
+        if response.status != Status.OK:
+            raise UserError(response.message)
+        return bytes(response.image.data)
 
     def reset(self) -> None:
         """Start a new mission."""
@@ -143,6 +175,15 @@ class Client:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+    def _following_up(self, asked: Question | str) -> Question:
+        question = Question(asked) if isinstance(asked, str) else asked
+        return replace(question, subject=question.subject or self._subject)
+
+    def _noted(self, answer: Answer) -> Answer:
+        if self._follows_up and answer.thing:
+            self._subject = answer.thing
+        return answer
 
     def _call(self, service: Any, request: Any) -> Any:
         self._find(service.service_is_ready)

@@ -4,7 +4,7 @@ import importlib
 from array import array
 from collections.abc import Sequence
 from dataclasses import asdict, fields
-from typing import Any
+from typing import Any, cast
 
 from builtin_interfaces.msg import Time
 from geometry_msgs.msg import PoseStamped
@@ -14,8 +14,21 @@ from std_msgs.msg import Header
 
 import frameblend_ros.msg as msg
 from frameblend_ros.camera.sampler import SECOND, header_stamp_ns
-from frameblend_ros.records import Answer, Coverage, Evidence, Latency, Pose, Question, Status
+from frameblend_ros.records import (
+    Answer,
+    Box,
+    Coverage,
+    Evidence,
+    Finding,
+    Latency,
+    Pose,
+    Question,
+    Sighting,
+    Status,
+    Verdict,
+)
 from frameblend_ros.service.overview import Waypoint
+from frameblend_ros.srv import Find
 
 
 def message_class(name: str) -> Any:
@@ -36,12 +49,43 @@ def question_to_msg(question: Question, kind: Any) -> Any:
         since=float(question.since),
         until=float(question.until),
         max_tokens=question.max_tokens,
+        subject=question.subject,
     )
 
 
 def question_from_msg(request: Any, default_tokens: int) -> Question:
-    return Question(
-        request.question, request.since, request.until, request.max_tokens or default_tokens
+    tokens = request.max_tokens or default_tokens
+    return Question(request.question, request.since, request.until, tokens, subject=request.subject)
+
+
+def finding_to_msg(finding: Finding) -> Find.Response:
+    sightings = [
+        msg.Sighting(
+            start=s.start, end=s.end, confidence=s.confidence, evidence=_evidence_to_msg(s.evidence)
+        )
+        for s in finding.sightings
+    ]
+    return Find.Response(
+        status=int(finding.status),
+        message=finding.message,
+        verdict=int(finding.verdict),
+        confidence=float(finding.confidence),
+        sightings=sightings,
+    )
+
+
+def finding_from_msg(thing: str, found: Find.Response) -> Finding:
+    sightings = tuple(
+        Sighting(s.start, s.end, s.confidence, _evidence_from_msg(s.evidence))
+        for s in found.sightings
+    )
+    return Finding(
+        thing,
+        Verdict(found.verdict),
+        found.confidence,
+        sightings,
+        Status(found.status),
+        found.message,
     )
 
 
@@ -59,6 +103,12 @@ def answer_to_msg(answer: Answer, header: Header, camera_stale: bool) -> msg.Ans
         covered=_span(answer.coverage.start, answer.coverage.end),
         gaps=[_span(*gap) for gap in answer.coverage.gaps],
         camera_stale=camera_stale,
+        verdict=int(answer.verdict),
+        confidence=float(answer.confidence),
+        has_value=answer.value is not None,
+        value=float(answer.value or 0),
+        understood=answer.understood,
+        thing=answer.thing,
     )
 
 
@@ -73,6 +123,11 @@ def answer_from_msg(answer: msg.Answer) -> Answer:
         latency=Latency(**{f.name: getattr(answer.latency, f.name) for f in fields(Latency)}),
         frames=answer.frames,
         coverage=Coverage(answer.covered.start, answer.covered.end, gaps),
+        verdict=Verdict(answer.verdict),
+        confidence=answer.confidence,
+        value=answer.value if answer.has_value else None,
+        understood=answer.understood,
+        thing=answer.thing,
     )
 
 
@@ -121,6 +176,11 @@ def _evidence_to_msg(seen: Evidence) -> msg.Evidence:
         has_pose=seen.pose is not None,
         pose=pose_to_msg(seen.pose) if seen.pose else PoseStamped(),
         thumbnail=jpeg_to_msg(seen.thumbnail, Header(stamp=stamp)),
+        id=seen.id,
+        camera=seen.camera,
+        wall_time=time_to_msg(seen.wall_ns),
+        has_box=seen.box is not None,
+        box=list(seen.box or (0.0,) * 4),
     )
 
 
@@ -131,4 +191,8 @@ def _evidence_from_msg(seen: msg.Evidence) -> Evidence:
         score=seen.score,
         pose=_pose_from_msg(seen.pose) if seen.has_pose else None,
         thumbnail=bytes(seen.thumbnail.data),
+        id=seen.id,
+        camera=seen.camera,
+        wall_ns=seen.wall_time.sec * SECOND + seen.wall_time.nanosec,
+        box=cast(Box, tuple(map(float, seen.box))) if seen.has_box else None,
     )

@@ -55,9 +55,12 @@ def _contact_sheet(evidence: Sequence[Evidence]) -> PIL.Image.Image:
         left = index % _COLUMNS * _TILE_WIDTH
         top = index // _COLUMNS * cell_height
         picture = PIL.Image.open(io.BytesIO(seen.thumbnail))
+        if seen.box:
+            corners = [edge * side for edge, side in zip(seen.box, picture.size * 2, strict=True)]
+            ImageDraw.Draw(picture).rectangle(corners, outline="orange", width=2)
         sheet.paste(ImageOps.pad(picture, (_TILE_WIDTH, _TILE_HEIGHT)), (left, top))
         place = f"x={seen.pose.x:.1f} y={seen.pose.y:.1f}" if seen.pose else "no pose"
-        label = f"#{index + 1}   {seen.t:.1f} s   {place}"
+        label = f"#{index + 1}  id {seen.id}  {seen.t:.1f} s  {place}"
         pen.text((left + 6, top + _TILE_HEIGHT + 3), label, "white", font)
     return sheet
 

@@ -1,4 +1,4 @@
-"""~/query, ~/ask and ~/reset, and the topics that repeat every answer."""
+"""The services and the action, and the topics that repeat every answer."""
 
 from collections import Counter
 from collections.abc import Callable
@@ -15,17 +15,22 @@ from std_srvs.srv import Trigger
 
 import frameblend_ros.msg as msg
 from frameblend_ros.action import Ask
-from frameblend_ros.records import Answer, Status
+from frameblend_ros.records import Answer, Lookup, Status
 from frameblend_ros.ros import qos
 from frameblend_ros.ros.camera_feed import CameraFeed
-from frameblend_ros.ros.conversions import answer_to_msg, question_from_msg
+from frameblend_ros.ros.conversions import (
+    answer_to_msg,
+    finding_to_msg,
+    jpeg_to_msg,
+    question_from_msg,
+)
 from frameblend_ros.ros.diagnostics import UNCONFIGURED
 from frameblend_ros.ros.evidence_view import EvidenceView
 from frameblend_ros.ros.mailbox import Mailbox
 from frameblend_ros.ros.parameters import Parameters
 from frameblend_ros.service.health import OK, WARN, Health, Rise
 from frameblend_ros.service.worker import Worker
-from frameblend_ros.srv import Query
+from frameblend_ros.srv import Find, Picture, Query
 
 _STALE = "The camera is stale, so this answer may be out of date."
 
@@ -49,6 +54,8 @@ class QuestionServer:
         group = ReentrantCallbackGroup()
         options: dict[str, Any] = {"qos_profile": qos.REQUESTS, "callback_group": group}
         node.create_service(Query, "~/query", self._on_query, **options)
+        node.create_service(Find, "~/find", self._on_find, **options)
+        node.create_service(Picture, "~/picture", self._on_picture, **options)
         node.create_service(Trigger, "~/reset", self._on_reset, **options)
         ActionServer(
             node,
@@ -74,6 +81,26 @@ class QuestionServer:
     async def _on_query(self, request: Query.Request, response: Query.Response) -> Query.Response:
         response.answer = await self._announce(self._ask(request))
         return response
+
+    async def _on_find(self, request: Find.Request, _: Find.Response) -> Find.Response:
+        if self.worker is None:
+            return Find.Response(status=int(Status.NOT_READY), message=UNCONFIGURED)
+        self._camera.release()
+        lookup = Lookup(
+            request.thing, request.since, request.until, request.limit, self._blind_seconds()
+        )
+        return finding_to_msg(await self._mailbox.result(self.worker.find(lookup)))
+
+    async def _on_picture(self, request: Picture.Request, _: Picture.Response) -> Picture.Response:
+        if self.worker is None:
+            return Picture.Response(status=int(Status.NOT_READY), message=UNCONFIGURED)
+        jpeg, status, message = await self._mailbox.result(self.worker.picture(request.id))
+        image = jpeg_to_msg(jpeg, self._header())
+        return Picture.Response(status=int(status), message=message, image=image)
+
+    def _blind_seconds(self) -> float:
+        """The least, if the camera is stale. The worker knows its newest frame's real age."""
+        return min(1.0, self._parameters.settings.stale_after) if self._camera.stale else 0.0
 
     async def _on_goal(self, goal: ServerGoalHandle) -> Ask.Result:
         def stream(delta: str) -> None:
@@ -118,7 +145,7 @@ class QuestionServer:
             refusal.set_result(Answer(question.text, status=Status.NOT_READY, message=UNCONFIGURED))
             return refusal
         self._camera.release()  # the question must see the frames that wait for a pose
-        return self.worker.ask(question, on_text)
+        return self.worker.ask(replace(question, blind_seconds=self._blind_seconds()), on_text)
 
     async def _announce(self, reply: Future[Answer]) -> msg.Answer:
         stale = self._camera.stale  # when asked: the answer sees little that comes later

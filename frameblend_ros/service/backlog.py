@@ -5,23 +5,40 @@ from collections.abc import Callable
 from concurrent.futures import Future
 from dataclasses import dataclass, field
 from time import monotonic
+from typing import Any, NamedTuple
 
-from frameblend_ros.records import Answer, Frame, Question, Status
+from frameblend_ros.records import Answer, Finding, Frame, Lookup, Question, Status
 
 CATCH_UP_SECONDS = 4.0  # how long a question waits for earlier frames
 
 
+class Keyframe(NamedTuple):
+    jpeg: bytes = b""
+    status: Status = Status.OK
+    message: str = ""
+
+
+Task = Question | Lookup | int | None  # a frame's id asks for its keyframe, and None for a reset
+
+
 @dataclass(eq=False)
 class Request:
-    question: Question | None  # None asks for a reset
+    task: Task
     on_text: Callable[[str], None] | None = None
     queued: float = field(default_factory=monotonic)
-    reply: Future[Answer] = field(default_factory=Future)
+    reply: Future[Any] = field(default_factory=Future)
     cancelled: bool = False
 
     def refuse(self, status: Status, message: str) -> None:
-        text = self.question.text if self.question else ""
-        self.reply.set_result(Answer(text, status=status, message=message))
+        self.reply.set_result(refusal(self.task, status, message))
+
+
+def refusal(task: Task, status: Status, message: str) -> Answer | Finding | Keyframe:
+    if isinstance(task, Lookup):
+        return Finding(task.thing, status=status, message=message)
+    if isinstance(task, int):
+        return Keyframe(status=status, message=message)
+    return Answer(task.text if task else "", status=status, message=message)
 
 
 class Backlog:
@@ -35,6 +52,10 @@ class Backlog:
 
     def add_frame(self, frame: Frame, now: float) -> None:
         """A full queue loses its oldest frame, so that the view of the present stays fresh."""
+        if self.frames and self.frames[-1][1].glance:  # there was no time for it
+            self.frames.pop()
+        if frame.glance and self.frames:
+            return
         self.frames_dropped += len(self.frames) == self.frames.maxlen
         self.frames.append((now, frame))
 
@@ -46,8 +67,8 @@ class Backlog:
     def _frame_goes_first(self, now: float) -> bool:
         queued = self.frames[0][0]
         request = self.requests[0]
-        if any(ahead.question is None and ahead.queued < queued for ahead in self.requests):
+        if any(ahead.task is None and ahead.queued < queued for ahead in self.requests):
             return False  # the frame belongs to the next mission
         # Frames that came during one answer go before the next, so questions cannot starve them.
         turn = max(request.queued, self.last_reply)
-        return request.question is None or (queued <= turn and now < turn + CATCH_UP_SECONDS)
+        return request.task is None or (queued <= turn and now < turn + CATCH_UP_SECONDS)

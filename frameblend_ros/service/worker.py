@@ -6,12 +6,12 @@ from collections.abc import Callable
 from concurrent.futures import Future
 from contextlib import suppress
 from dataclasses import asdict, replace
-from time import monotonic
-from typing import TYPE_CHECKING
+from time import monotonic, time_ns
+from typing import TYPE_CHECKING, Any
 
 from frameblend_ros.errors import UserError
-from frameblend_ros.records import Answer, Frame, MissionStats, Question, Status
-from frameblend_ros.service.backlog import Backlog, Request
+from frameblend_ros.records import Answer, Finding, Frame, Lookup, MissionStats, Question, Status
+from frameblend_ros.service.backlog import Backlog, Keyframe, Request, Task
 from frameblend_ros.service.health import ERROR, OK, WARN, Health, Rise
 from frameblend_ros.service.overview import Overview, thinned_path
 from frameblend_ros.settings import Settings
@@ -40,6 +40,7 @@ class Worker:
         self._read_only = read_only
         self._drops = Rise()
         self._closing = False
+        self._newest: tuple[float, float] | None = None  # when a frame was last taken in, and its t
         self._running: Request | None = None
         self._changed = threading.Condition()
         self._thread = threading.Thread(target=self._run, name="frameblend", daemon=True)
@@ -84,6 +85,12 @@ class Worker:
     ) -> Future[Answer]:
         return self._submit(Request(question, on_text))
 
+    def find(self, lookup: Lookup) -> Future[Finding]:
+        return self._submit(Request(lookup))
+
+    def picture(self, frame_id: int) -> Future[Keyframe]:
+        return self._submit(Request(frame_id))
+
     def reset(self) -> Future[Answer]:
         """Start a new mission after the work that is queued. The reply holds only a status."""
         return self._submit(Request(None))
@@ -105,18 +112,18 @@ class Worker:
         self._thread.join(timeout)
         return not self._thread.is_alive()
 
-    def _submit(self, request: Request) -> Future[Answer]:
+    def _submit(self, request: Request) -> Future[Any]:
         request.reply.set_running_or_notify_cancel()  # only `cancel` may end it early
         with self._changed:
-            if refusal := self._refusal(request.question):
+            if refusal := self._refusal(request.task):
                 request.refuse(*refusal)
             else:
                 self.backlog.requests.append(request)
                 self._changed.notify_all()
         return request.reply
 
-    def _refusal(self, question: Question | None) -> tuple[Status, str] | None:
-        if question and (fault := question.fault()):
+    def _refusal(self, task: Task) -> tuple[Status, str] | None:
+        if isinstance(task, Question | Lookup) and (fault := task.fault()):
             return Status.BAD_REQUEST, fault
         if self.error:
             return Status.FAILED, _describe_failure(self.error)
@@ -160,8 +167,8 @@ class Worker:
             self.loaded = True
             while job := self._next_job():
                 self._do(job, engine)
-            while engine.journal and self.backlog.frames:
-                engine.observe(self.backlog.frames.popleft()[1])
+            for _, frame in self.backlog.frames if engine.journal else ():
+                engine.observe(frame)
 
     def _next_job(self) -> Frame | Request | None:
         backlog = self.backlog
@@ -174,27 +181,52 @@ class Worker:
 
     def _do(self, job: Frame | Request, engine: "Engine") -> None:
         if isinstance(job, Frame):
+            self._newest = monotonic(), job.t
             engine.observe(job)
             self._take_stock(engine)
         else:
             self._reply(job, self._serve(job, engine))
 
-    def _reply(self, request: Request, answer: Answer) -> None:
+    def _reply(self, request: Request, reply: object) -> None:
         with self._changed:
             self._running = None
             self.backlog.last_reply = monotonic()
-        request.reply.set_result(answer)
+        request.reply.set_result(reply)
 
-    def _serve(self, request: Request, engine: "Engine") -> Answer:
-        if request.question is None:
+    def _serve(self, request: Request, engine: "Engine") -> Answer | Finding | Keyframe:
+        task = request.task
+        if task is None:
             engine.reset()
             self._take_stock(engine)
             return Answer("")
+        if isinstance(task, int):
+            try:
+                return Keyframe(engine.picture(task))
+            except UserError as error:
+                return Keyframe(status=Status.NO_FRAMES, message=str(error))
+
+        def cancelled() -> bool:
+            return request.cancelled or self._closing
+
         queue_ms = (monotonic() - request.queued) * 1000
-        answer = engine.ask(
-            request.question, request.on_text, lambda: request.cancelled or self._closing
-        )
+        task = replace(task, blind_seconds=self._blind_seconds(request, task.blind_seconds, engine))
+        if isinstance(task, Lookup):
+            return engine.find(task, cancelled=cancelled)
+        answer = engine.ask(task, request.on_text, cancelled)
         return replace(answer, latency=replace(answer.latency, queue_ms=queue_ms))
+
+    def _blind_seconds(self, request: Request, least: float, engine: "Engine") -> float:
+        """The newest frame's age, if the caller says it is old or later ones are still waiting."""
+        entries = engine.mission.timeline.entries
+        with self._changed:
+            waiting = [f.t for at, f in self.backlog.frames if at < request.queued and not f.glance]
+        if not entries or not (least or waiting):
+            return 0
+        if self._newest is None:  # it is from before a restart
+            wall_ns = entries[-1].wall_ns
+            return max(least, (time_ns() - wall_ns) / 1e9 if wall_ns else 0)
+        behind = waiting[-1] - self._newest[1] if waiting else 0
+        return max(least, behind, monotonic() - self._newest[0] if least else 0)
 
     def _take_stock(self, engine: "Engine") -> None:
         entries = engine.mission.timeline.entries

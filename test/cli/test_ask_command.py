@@ -34,6 +34,14 @@ def test_each_question_gets_a_line_with_when_and_where(ask, bag):
         assert (seen["stamp"], seen["pose"]["x"]) == (START / SECOND + seen["t"], seen["t"] / 2)
 
 
+def test_find_prints_a_line_for_each_thing(tiny_flags, tiny_model, bag, capsys):
+    flags = [*tiny_flags, "--region-index", tiny_model("owlvit"), "--json"]
+    assert main(["find", str(bag), "box", "red door", *flags]) == 0
+    findings = [json.loads(line) for line in capsys.readouterr().out.splitlines()]
+    assert [finding["thing"] for finding in findings] == ["box", "red door"]
+    assert all(bool(f["sightings"]) == (f["verdict"] != "not_seen") for f in findings)
+
+
 def test_no_answer_is_a_failure(ask, bag):
     status, [answer] = ask(bag, "What?", "--since", 500)
     assert (status, answer["status"]) == (1, "no_frames")
@@ -50,6 +58,7 @@ def test_a_saved_mission_is_asked_without_its_bag_and_is_not_added_to(ask, bag, 
     ("arguments", "cause"),
     [
         (["ask", "bag", " "], "empty"),
+        (["find", "bag"], "a thing to find"),
         (["ask", "absent", "What?"], "No such file"),
         (["ask", "bag", "What?", "--image-topic", "/pose"], "PoseStamped"),
         (["eval", "bag", "--questions", "bad.csv", "--out", "out"], "line 3"),

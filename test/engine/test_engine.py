@@ -15,7 +15,7 @@ from frameblend_ros.errors import UserError
 from frameblend_ros.mission.pictures import from_jpeg
 from frameblend_ros.models import registry
 from frameblend_ros.models.runtime import Runtime
-from frameblend_ros.records import Frame, Pose, Question, Status
+from frameblend_ros.records import Frame, Question, Status, Verdict
 
 QUESTION = "What colour was the box?"
 
@@ -88,17 +88,32 @@ def test_evidence_comes_from_the_frames_within_the_bounds(make_engine):
             assert np.abs(from_jpeg(seen.thumbnail).astype(int) - source.rgb).mean() < 20
 
 
-def test_a_question_about_when_is_answered_from_the_evidence(make_engine):
+def test_without_looking_a_time_comes_from_the_evidence_and_is_not_vouched_for(make_engine):
     engine = make_engine()
     deltas = []
     for t, frame in zip((0, 75, 3800), frames(3), strict=True):
-        engine.observe(replace(frame, t=t, pose=Pose(1, 2, 0, frame_id="map")))
+        engine.observe(replace(frame, t=t))
     answer = engine.ask(Question("When did the door open?", 1, 100), deltas.append)
-    assert deltas == [answer.text] and answer.latency.ttft_ms > 0
-    assert answer.text == (
-        "The best match is 1 min 15 s into the mission, 1 h 2 min 5 s before the latest frame, "
-        "from x=1.00 y=2.00 z=0.00 yaw=0 deg in map."
-    )
+    assert deltas == [answer.text] == ["I cannot check that. The best match is at 1:15."]
+    assert answer.verdict == Verdict.NO_VERDICT and answer.latency.ttft_ms > 0
+    assert "region_index is none" in engine.find("door").message
+
+
+def test_an_answer_that_runs_out_of_tokens_is_marked(make_engine):
+    answer = make_engine(seen=2).ask(Question(QUESTION, max_tokens=2))
+    assert answer.text.endswith("...") and "cut off at 2 tokens" in answer.message
+
+
+def test_a_picture_is_the_keyframe_of_an_id(make_engine):
+    engine = make_engine()
+    large = picture(1, (1200, 1600))
+    for t, rgb in enumerate((picture(0), large, large)):
+        engine.observe(Frame(rgb, t))
+    (seen,) = engine.ask("What do you see now?").evidence
+    assert (seen.id, from_jpeg(seen.thumbnail).shape) == (2, (240, 320, 3))
+    assert np.abs(from_jpeg(engine.picture(2)).astype(int) - picture(1, (576, 768))).mean() < 3
+    with pytest.raises(UserError, match="no frame with the id 3"):
+        engine.picture(3)
 
 
 def test_an_answer_reports_the_gaps_in_its_span(make_engine):
@@ -177,6 +192,7 @@ def test_a_stream_far_beyond_the_position_limit_answers_like_a_short_one(make_en
         ({"memory": "hermes", "cache_budget": 9000}, "cache_budget.*8192 positions"),
         ({"memory": "livevlm", "cache_budget": 20}, "cache_budget of at least"),
         ({"memory": "lru"}, "rekv, livevlm, hermes"),
+        ({"scene_index": "none", "region_index": "some/detector"}, "needs a scene_index"),
         ({"prefill_window": 0}, "prefill_window of at least 1"),
         ({"recent_frames": 50}, "recent_frames must not exceed"),
         ({"host_budget_gib": 0.0001}, "host_budget_gib"),

@@ -111,3 +111,16 @@ def test_any_text_survives_both_formats(tmp_path, delimiter):
     lines = "\n".join(json.dumps({"question": text}, ensure_ascii=False) for text in texts)
     for cases in (read_questions(tmp_path / "written.csv"), read(tmp_path, lines)):
         assert [case.question.text for case in cases] == texts
+
+
+def test_verdicts_and_values_are_read_from_cells(tmp_path):
+    path = tmp_path / "questions.csv"
+    path.write_text("question;verdict;value\nA?;Not seen;\nB?;;2-3,5\nC?;seen;4\n")
+    assert [(case.verdict and case.verdict.name, case.value) for case in read_questions(path)] == [
+        ("NOT_SEEN", None),
+        (None, (2, 3.5)),
+        ("SEEN", (4, 4)),
+    ]
+    path.write_text("question,verdict\nA?,maybe\n")
+    with pytest.raises(UserError, match=r"line 2.*seen, not_seen or unsure"):
+        read_questions(path)

@@ -6,19 +6,16 @@ import numpy as np
 import pytest
 import torch
 import transformers
+from oracles import retrieval_for
 
 from frameblend_ros.kv import qts
 from frameblend_ros.kv.base import Ballot
 from frameblend_ros.kv.blend import blend
 from frameblend_ros.kv.cacheblend import recompute_deviating
-from frameblend_ros.questions.recall import Recall
-from frameblend_ros.questions.wording import Scope, Wording
-from frameblend_ros.records import Question
 
 
 def retrieved(engine):
-    recall = Recall(engine.mission, Question("Where was the box?"), Wording(Scope.UNSTATED))
-    return engine.memory.retrieve(*recall.searches())
+    return retrieval_for(engine, "Where was the box?")
 
 
 def joint_values(engine, tokens):

@@ -6,12 +6,11 @@ import numpy as np
 import pytest
 import torch
 import transformers
+from oracles import retrieval_for
 from tiny_models import FAMILIES, frames
 
 from frameblend_ros.kv import hermes
 from frameblend_ros.kv.livevlm import spread_selection
-from frameblend_ros.questions.recall import Recall
-from frameblend_ros.questions.wording import Scope, Wording
 from frameblend_ros.records import Question, Status
 
 QUESTION = "What colour was the box?"
@@ -28,8 +27,7 @@ def retrieve(engine):
             yield layer, query
 
     context.probe = recording
-    (search,) = Recall(engine.mission, Question(QUESTION), Wording(Scope.UNSTATED)).searches()
-    retrieval = engine.memory.retrieve(search)
+    retrieval = retrieval_for(engine, QUESTION)
     del context.probe
     return retrieval, queries
 

@@ -105,6 +105,13 @@ def test_a_long_mission_answers_and_resumes(make_engine, tmp_path, family, memor
     assert resumed.ask(QUESTION).frames == 201
 
 
+def test_finding_matches_the_cpu(make_engine, tiny_model):
+    values = {"seen": 9, "region_index": tiny_model("owlvit")}
+    on_cpu = make_engine("llava", **values).find("box")
+    on_gpu = make_engine("llava", device="cuda", dtype="float16", **values).find("box")
+    assert on_gpu.status == Status.OK and abs(on_gpu.confidence - on_cpu.confidence) < 0.1
+
+
 def test_slabs_are_pinned_and_survive_being_freed():
     slabs = Slabs((1024,), torch.float32, 16384, torch.device("cuda", 0))
     for round_ in range(3):

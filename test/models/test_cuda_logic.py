@@ -31,7 +31,7 @@ def test_text_padded_to_a_graphs_length_gives_the_same_answer(make_engine):
 @pytest.mark.parametrize("memory", ["rekv", "livevlm", "hermes"])
 def test_warming_up_leaves_no_trace(make_engine, family, memory):
     cold, warmed = (make_engine(family, memory=memory) for _ in range(2))
-    warm_up(warmed.memory, warmed.index)
+    warm_up(warmed.memory, warmed.indexes)
     warmed.reset()
     for frame in frames(5):
         cold.observe(frame)
@@ -89,7 +89,21 @@ def test_bench_prints_and_saves_both_sides(
 ):
     monkeypatch.setattr(measures, "HOUR", 200)
     out = tmp_path / "bench.json"
-    assert main(["bench", *tiny_flags, "--model", tiny_model(family), "--out", str(out)]) == 0
+    assert (
+        main(
+            [
+                "bench",
+                *tiny_flags,
+                "--model",
+                tiny_model(family),
+                "--region-index",
+                tiny_model("owlvit"),
+                "--out",
+                str(out),
+            ]
+        )
+        == 0
+    )
     rows = json.loads(out.read_text())["rows"]
     printed = capsys.readouterr().out
     assert all(row["measure"] in printed and row["ours"] > 0 for row in rows)

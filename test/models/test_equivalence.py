@@ -15,6 +15,7 @@ from tiny_models import FAMILIES, frames, picture
 from frameblend_ros.models.linear import int8_available
 from frameblend_ros.models.pixels import upload
 from frameblend_ros.models.towers import attend_in_bfloat16
+from frameblend_ros.questions.proposals import region_logits
 
 QUESTION = "What colour was the box?"
 UNLIMITED = {"prefill_window": 2048, "retrieve_frames": 16, "recompute_budget": 2048}
@@ -101,7 +102,7 @@ def test_preprocessing_equals_pillows_bicubic_resize(make_engine, size):
 
 def test_scene_index_equals_transformers(make_engine):
     engine = make_engine()
-    index = engine.index
+    index = engine.indexes.scenes
     name = engine.settings.scene_index
     picture = torch.from_numpy(frames(1)[0].rgb).permute(2, 0, 1)
     ids = index.tokenizer("a box", padding="max_length", max_length=16, return_tensors="pt")
@@ -109,6 +110,36 @@ def test_scene_index_equals_transformers(make_engine):
     expected = model(input_ids=ids.input_ids, pixel_values=index.preprocess(picture)[None])
     assert relative_error(index.picture_vector(picture), expected.image_embeds[0]) < 1e-4
     assert relative_error(index.text_vector("A box"), expected.text_embeds[0]) < 1e-4
+
+
+def test_region_index_equals_transformers(make_engine, tiny_model):
+    name = tiny_model("owlvit")
+    index = make_engine(region_index=name).indexes.regions
+    picture = torch.from_numpy(frames(1)[0].rgb).permute(2, 0, 1)
+    ids = index.tokenizer("a photo of a box", return_tensors="pt").input_ids
+    ids[0, -1] = ids.max() + 1  # it pools at the highest id, which a real tokenizer puts last
+    index.tokenizer = lambda *_, **__: {"input_ids": ids[0].tolist()}
+    model = transformers.OwlViTForObjectDetection.from_pretrained(name)
+    expected = model(input_ids=ids, pixel_values=index.preprocess(picture)[None])
+    corners = transformers.image_transforms.center_to_corners_format(expected.pred_boxes[0])
+    records = np.frombuffer(bytearray(index.pack(index.regions(picture))), index.record)
+    distances = torch.cdist(torch.from_numpy(records["box"].astype("f4")), corners.clamp(0, 1))
+    assert len(records) == 64 and distances.amin(1).max() < 2e-3
+    logits = torch.from_numpy(region_logits(records, index.name_vector("box")))
+    errors = (logits[:, None] - expected.logits[0, :, 0]).abs().where(distances < 2e-3, torch.inf)
+    assert errors.amin(1).max() < 0.02 * expected.logits.abs().max()
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+def test_a_block_that_the_memory_lacks_joins_the_context_as_if_it_held_it(make_engine, family):
+    engine = make_engine(family, seen=4, paper=True, **UNLIMITED)
+    backbone = engine.memory.backbone
+    added = frames(backbone.frames_per_block, first=4)
+    first_logits(engine, QUESTION)
+    pictures = [upload(frame.rgb, backbone.runtime) for frame in added]
+    engine.memory.context.append_video(backbone.encode(pictures, added[0].t))
+    logits = engine.memory.context.extend(backbone.prompt(QUESTION))
+    assert relative_error(logits, transformers_logits(engine, frames(4) + added, QUESTION)) < 1e-4
 
 
 def test_a_towers_attention_in_bfloat16_stays_close():

@@ -103,6 +103,21 @@ def test_overflow_drops_the_oldest_frames_and_counts_them(worker, held):
     assert (answer.frames, answer.coverage.end, worker.backlog.frames_dropped) == (4, 10, 2)
 
 
+def test_a_glance_never_keeps_a_sampled_frame_waiting():
+    backlog = Backlog(2)
+    for t in range(4):
+        backlog.add_frame(replace(frame(t), glance=t != 2), t)
+    assert ([job.t for _, job in backlog.frames], backlog.frames_dropped) == ([2], 0)
+
+
+def test_an_answer_about_now_says_how_old_its_view_is(worker, held, monkeypatch):
+    monkeypatch.setattr("frameblend_ros.service.backlog.CATCH_UP_SECONDS", 0)
+    worker.observe(frame(33))
+    reply = worker.ask(Question("What do you see now?"))
+    held()
+    assert reply.result(PATIENCE).text.endswith("My newest view is 33 seconds old.")
+
+
 def test_a_full_queue_refuses_at_once_and_a_cancel_frees_a_place(worker, held):
     first, second, third = (worker.ask(QUESTION) for _ in range(3))
     assert third.result(0).status == Status.BUSY

@@ -53,6 +53,18 @@ def test_asking_leaves_it_untouched(make_engine, saved):
     assert saved.read_bytes() == before and list(saved.parent.iterdir()) == [saved]
 
 
+def test_it_is_searched_from_its_thumbnails(make_engine, tiny_model, saved):
+    values = {"mission_dir": saved.parent, "region_index": tiny_model("owlvit")}
+    before = saved.read_bytes()
+    with make_engine(read_only=True, **values) as engine:
+        finding = engine.find("box")
+        assert finding.verdict and engine.mission.indexes.regions.keys == {0, 1, 2, 3}
+    assert saved.read_bytes() == before
+    with make_engine(**values) as engine:
+        assert engine.find("box") == finding
+    assert make_engine(**values).mission.indexes.regions.keys == {0, 1, 2, 3}
+
+
 def test_recording_upgrades_it_and_goes_on(make_engine, saved):
     with make_engine(mission_dir=saved.parent) as engine:
         engine.observe(frames(1, first=4)[0])

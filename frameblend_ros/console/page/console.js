@@ -22,6 +22,7 @@ const exchanges = new Map(); // by id, oldest first: { card, answer }
 let selected = null; // the exchange whose evidence is on the timeline and the plot
 let mission = { id: "", seconds: 0, duration: 0 }; // as last known
 let path = [];
+const asked = []; // the ids of this page's own questions, so that "it" is never another page's thing
 
 const isEarlier = ({ answer }) => answer.frames > 0 && !["", mission.id].includes(answer.mission);
 
@@ -123,13 +124,14 @@ function connect() {
   }
 }
 
+// Returns the reply's text, or null after a refusal.
 async function post(command, body) {
   const request = { method: "POST", headers: { "Content-Type": "application/json" } };
-  const refusal = await fetch(command, { ...request, body: JSON.stringify(body) })
-    .then((response) => (response.ok ? "" : response.text()))
-    .catch(() => OFFLINE);
-  setText(byId("refusal"), refusal);
-  return !refusal;
+  const [ok, text] = await fetch(command, { ...request, body: JSON.stringify(body) })
+    .then(async (response) => [response.ok, await response.text()])
+    .catch(() => [false, OFFLINE]);
+  setText(byId("refusal"), ok ? "" : text);
+  return ok ? text : null;
 }
 
 byId("form").addEventListener("submit", async (event) => {
@@ -137,7 +139,10 @@ byId("form").addEventListener("submit", async (event) => {
   const box = byId("question");
   const question = box.value;
   box.value = ""; // at once, so that a second Enter does not ask again
-  if (!(await post("ask", { question, ...chosenSpan() }))) box.value ||= question;
+  const subject = asked.map((id) => exchanges.get(id)?.answer.thing).findLast(Boolean) ?? "";
+  const id = await post("ask", { question, subject, ...chosenSpan() });
+  if (id) asked.push(id);
+  else box.value ||= question;
 });
 byId("stop").addEventListener("click", () => post("stop"));
 addEventListener("resize", drawMission);
