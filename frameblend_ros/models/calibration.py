@@ -40,7 +40,7 @@ class Calibration(NamedTuple):
     unsure: float = 0.5  # and for UNSURE
     recurrence: Likeness = Likeness(0.55, 9.8, 0.18, -5.4)
     # The log odds that a further sighting needs with a second look of its own, and without.
-    checked: float = 0.8
+    checked: float = 1.2
     unchecked: float = 2.0
 
 

@@ -1,7 +1,7 @@
 """Greedy decoding, streamed as text."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import torch
 from torch import Tensor
@@ -17,13 +17,17 @@ def generate(
     prompt: Tensor,
     max_tokens: int,
     penalty: float,
+    banned: Sequence[str] = (),
 ) -> Iterator[str]:
     """Yield the text that each token adds, which is empty for part of a character."""
     ids: list[int] = []
+    never = [token for word in banned for token in backbone.word_ids(word)]
     sent = ""
     step = prompt
     for _ in range(max_tokens):
         logits = context.extend(step)
+        if never:
+            logits[never] = -torch.inf
         token = _choose(logits, ids, penalty)
         if token in backbone.stop_ids:
             return

@@ -4,15 +4,14 @@ import math
 from dataclasses import replace
 
 import numpy as np
-import torch
 
 from frameblend_ros.mission.mission import Mission
 from frameblend_ros.questions import phrasing
 from frameblend_ros.questions.describing import Describing
 from frameblend_ros.questions.draft import Draft, Refusal
 from frameblend_ros.questions.finder import Finder, Found, View, chance
-from frameblend_ros.questions.focus import Focus, evenly, varied
 from frameblend_ros.questions.naming import PEOPLE
+from frameblend_ros.questions.outline import write_outline
 from frameblend_ros.questions.planner import Kind, Plan, plan_of
 from frameblend_ros.questions.replies import NO_NAMES, Replies, Reply
 from frameblend_ros.questions.scope import Scope, clock_of, no_frames
@@ -23,10 +22,10 @@ DESCRIBED = (Kind.DESCRIBE, Kind.CHECK)
 # A question that takes a thing for granted is evidence of it, if a frame fits all of its words.
 FITTING_MATCH = -4.0  # in the scene index's logits
 FAINT_CONFIDENCE = 0.1
+NOBODY = -1.5  # the log odds of a person, below which a frame shows none
 NEAR_MISS = 0.35
-OUTLINE_LINES = 8
-# A small model shown many scenes describes one of them, or repeats itself.
-OUTLINE_PROMPT = "What is in the video?"
+# A small model peoples an empty room, unless it is denied the words.
+PEOPLE_WORDS = (*PEOPLE, "people", "men", "women", "boy", "girl", "lady", "someone", "individual")
 
 
 class Answering:
@@ -182,7 +181,7 @@ class Answering:
         self.draft.note(evidence=self.model.show_thing(views, plan))
         self._speak(plan, plan.gloss.replace("{}", found.name) or self.question.text)
 
-    def _speak(self, plan: Plan, words: str) -> None:
+    def _speak(self, plan: Plan, words: str, banned: tuple[str, ...] = ()) -> None:
         if plan.kind is Kind.WHO:
             self.draft.say(NO_NAMES)
             words = "What does the person look like?"
@@ -190,7 +189,7 @@ class Answering:
         if plan.kind in (Kind.CHECK, Kind.WHETHER):
             self.model.yes_or_no(words)
         else:
-            self.model.speak(words, one_sentence=self.planned and not plan.at_length)
+            self.model.speak(words, self.planned and not plan.at_length, banned)
 
     def _describe_freely(self, plan: Plan, scope: Scope) -> None:
         """No sighting steers it, so there is no verdict."""
@@ -202,7 +201,9 @@ class Answering:
             raise no_frames(self.mission)
         draft.note(coverage=scope.coverage(keyframes))
         if plan.kind is Kind.SUMMARY:
-            return self._outline(plan, scope, keyframes)
+            if plan.asks_to_judge:
+                draft.say("I cannot judge what is unusual. This is what I saw:")
+            return write_outline(self.model, self.finder, scope, keyframes)
         draft.note(evidence=self.model.show(self.model.focus_on(keyframes, plan), scope.frames))
         if not draft.answer.evidence:
             raise no_frames(self.mission)
@@ -210,9 +211,19 @@ class Answering:
             best = draft.answer.evidence[0]
             when = phrasing.moment(best.t, best.wall_ns, scope.clock.now, scope.clock.wall_now)
             return draft.say(f"I cannot check that. The best match is at {when}.")
-        self._speak(plan, self.question.prompt or self.question.text)
+        self._speak(plan, self.question.prompt or self.question.text, self._ruled_out())
         if plan.present and scope.blind_seconds and self.planned:
             draft.say(f"My newest view is {phrasing.duration(scope.blind_seconds)} old.")
+
+    def _ruled_out(self) -> tuple[str, ...]:
+        if not (self.finder and self.planned):
+            return ()
+        frames = (
+            self.mission.timeline.between(seen.t, seen.t) for seen in self.draft.answer.evidence
+        )
+        looks = (self.finder.look("person", frame, looks=1) for frame in frames)
+        anyone = any(not look or look.best.log_odds > NOBODY for look in looks)
+        return () if anyone else PEOPLE_WORDS
 
     def _describe_a_glance(self, plan: Plan, scope: Scope) -> None:
         """The span falls between two sampled frames."""
@@ -224,32 +235,6 @@ class Answering:
         evidence = self.model.show_thing([View(entry, None, 0, False)], plan)
         self.draft.note(evidence=evidence, coverage=scope.coverage(keyframes))
         self._speak(plan, self.question.prompt or self.question.text)
-
-    def _outline(self, plan: Plan, scope: Scope, keyframes: np.ndarray) -> None:
-        draft = self.draft
-        indexes = self.mission.indexes
-        count = min(OUTLINE_LINES, max(1, self.model.max_tokens // 20))
-        focus = (
-            varied(keyframes, indexes.scenes, count)
-            if indexes.models.scenes
-            else evenly(keyframes, count)
-        )
-        if plan.asks_to_judge:
-            draft.say("I cannot judge what is unusual. This is what I saw:")
-        for keyframe in focus.keyframes[:, None]:
-            evidence = (
-                self.model.show(Focus(keyframe, torch.zeros(1)), scope.frames)
-                if self.model.room
-                else ()
-            )
-            for seen in evidence:
-                draft.note(evidence=(*draft.answer.evidence, seen))
-                draft.begin("\n")
-                draft.add(
-                    phrasing.moment(seen.t, seen.wall_ns, scope.clock.now, scope.clock.wall_now)
-                    + " "
-                )
-                self.model.speak(OUTLINE_PROMPT, one_sentence=True)
 
     def _give_up(self, plan: Plan, reason: str) -> None:
         if plan.thing and self.finder:

@@ -1,6 +1,7 @@
 """Shows the model some frames, and lets it speak."""
 
 import re
+from collections.abc import Sequence
 
 import numpy as np
 import torch
@@ -26,6 +27,9 @@ PRESENCE_SHARE = (
 )
 LOOP = re.compile(r"(\b\w.{15,}?)\W+\1$", re.DOTALL)  # words that repeat those just before
 SURE = 1.0  # the log odds of yes or no below which the answer is hedged
+LIST_PROMPT = "What objects are in the image?"
+LIST_START = "The image shows"
+LIST_TOKENS = 28
 CUT_OFF = "..."
 
 
@@ -120,12 +124,12 @@ class Describing:
         self._clock_recomputation()
         return evidence
 
-    def speak(self, words: str, one_sentence: bool = False) -> None:
+    def speak(self, words: str, one_sentence: bool = False, banned: Sequence[str] = ()) -> None:
         draft = self.draft
         prompt = self.backbone.prompt(words, self.question.answer_start)
         penalty = self.settings.repetition_penalty
         said = ""
-        for delta in generate(self.backbone, self.context, prompt, self.room, penalty):
+        for delta in generate(self.backbone, self.context, prompt, self.room, penalty, banned):
             draft.clock(tokens=draft.answer.latency.tokens + 1)
             draft.add(delta[:1].upper() + delta[1:] if self.planned and not said else delta)
             said += delta
@@ -142,10 +146,20 @@ class Describing:
     def yes_or_no(self, words: str) -> None:
         self.draft.clock(tokens=1)
         log_odds = yes_over_no(self.backbone, self.context, words)
-        word = "Yes" if log_odds > 0 else "No"
-        self.draft.add(
-            f"{word}." if abs(log_odds) >= SURE else f"{word}, I think, but I am not sure."
-        )
+        sure = abs(log_odds) >= SURE
+        yes, no = ("Yes.", "No.") if sure else ("Yes, probably.", "No, probably not.")
+        self.draft.add(yes if log_odds > 0 else no)
+
+    def suggest(self) -> str:
+        """What the model says is in the frame that it was shown. Nobody has checked it."""
+        prompt = self.backbone.prompt(LIST_PROMPT, LIST_START)
+        words = ""
+        for delta in generate(self.backbone, self.context, prompt, LIST_TOKENS, 1):
+            words += delta
+            self.context.poll()
+            if "." in delta:
+                break
+        return words
 
     def _recall(self, focus: Focus) -> list[tuple[int, float]]:
         recall = Recall(self.mission, self.question.text, focus, bool(self.question.baseline))

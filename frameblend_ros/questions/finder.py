@@ -9,7 +9,7 @@ import numpy as np
 import torch
 
 from frameblend_ros.mission.mission import Mission
-from frameblend_ros.questions.looking import Look, Looking
+from frameblend_ros.questions.looking import FIRST_LOOKS, REJECTED, Look, Looking
 from frameblend_ros.questions.naming import Thing
 from frameblend_ros.questions.phrasing import the
 from frameblend_ros.questions.proposals import SAME_OBJECT, area, overlap, propose, region_logits
@@ -37,7 +37,7 @@ class View(NamedTuple):
     entry: Entry
     box: Box | None
     log_odds: float
-    checked: bool  # it passed a second look of its own
+    checked: bool  # a second look of its own did not rule it out
 
     def evidence(self, mission: Mission, score: float = 1.0) -> Evidence:
         return mission.evidence(self.entry, score, self.box)
@@ -169,13 +169,13 @@ class Finder:
                 apart.append(box)
         return max(1, len(apart))
 
-    def look(self, name: str, span: range) -> Looking | None:
+    def look(self, name: str, span: range, looks: int = FIRST_LOOKS) -> Looking | None:
         """Take the first looks, unless the span has nothing to look at."""
         keyframes = self._indexed(name, span)
         if not len(keyframes):
             return None
         target = self.vocabulary.target(self._likeliest_member(name, keyframes))
-        return Looking(self.mission, self.vocabulary, target, keyframes, self._poll)
+        return Looking(self.mission, self.vocabulary, target, keyframes, self._poll, looks)
 
     def _find(self, typed: str, language: str, span: range) -> Found:
         english = self.vocabulary.spelt(typed) if language == "en" else self._translated(typed)
@@ -263,7 +263,11 @@ class Finder:
         timeline = self.mission.timeline
         times = timeline.times
         step = max(MAX_STEP_SECONDS, 1.5 / self.mission.settings.fps)
-        checked = {look.row for look in looking.looks if look.log_odds > 0}
+        checked = {
+            look.row
+            for look in looking.looks
+            if look is looking.best or (look.box and look.log_odds > REJECTED)
+        }
         runs: list[Run] = []
         last = 0
         for row in np.flatnonzero(presence >= 0).tolist():

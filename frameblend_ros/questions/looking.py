@@ -20,7 +20,7 @@ from frameblend_ros.records import Box
 
 FIRST_LOOKS = 4  # that decide whether the thing was there at all
 CERTAIN = 3.0  # log odds at which the rest of those are saved
-REJECTED = -1.5  # and below which a region rules out its look-alikes
+REJECTED = -1.0  # and below which a region rules out its look-alikes
 SURE_WITNESS = 4.0  # the most that the backbone's log odds count for
 SCENE_SHARE = 0.3  # of a frame's own logit, in ranking its regions
 LOOK_ALIKE = 0.95  # the cosine above which a second look at a region would add little
@@ -46,6 +46,7 @@ class Looking:
         target: Target,
         keyframes: np.ndarray,
         poll: Callable[[], None],
+        looks: int,
     ) -> None:
         self.mission = mission
         self.vocabulary = vocabulary
@@ -61,7 +62,7 @@ class Looking:
         self.regions = normalize(region_vectors(self.proposals.records), dim=2)
         row = int(self.matches.argmax())
         self.looks = [self._judged(row, None, self.scenes[row], 0, 0, None)]
-        self._take_first_looks()
+        self._take_first_looks(looks)
 
     @property
     def best(self) -> Look:
@@ -113,8 +114,10 @@ class Looking:
         estimate += weights.scene * scene + weights.bias
         estimate[rejected > confirmed] = -torch.inf
         for look in sorted(self.looks, key=lambda look: look.log_odds):
-            if look.log_odds > 0:
+            if self._confirms(look):
                 estimate[look.row] = look.log_odds
+            elif look.box and look.log_odds > REJECTED:  # it leaves the likeness to decide
+                estimate[look.row].clamp_(max=best.log_odds - 0.1)
         return estimate.numpy()
 
     def unexplained(self, presence: np.ndarray) -> int | None:
@@ -122,12 +125,16 @@ class Looking:
         best = self.best
         gain = self.calibration.weights.region * (self.proposals.logits[:, 0] - best.clues.region)
         looked = self._likeness(True).maximum(self._likeness(False)) > LOOK_ALIKE
+        looked[[look.row for look in self.looks if look.box]] = True
         gain[looked | torch.from_numpy(presence >= 0)] = -torch.inf
         return int(gain.argmax()) if best.box and gain.max() > -min(best.log_odds, 1) else None
 
+    def _confirms(self, look: Look) -> bool:
+        return look is self.best or look.log_odds >= self.calibration.checked
+
     def _likeness(self, passed: bool) -> Tensor:
         """Each keyframe's cosine to the nearest region that passed its second look, or failed."""
-        looks = [k for k in self.looks if (k.log_odds > 0 if passed else k.log_odds < REJECTED)]
+        looks = [k for k in self.looks if (self._confirms(k) if passed else k.log_odds < REJECTED)]
         regions = [look.region for look in looks if look.region is not None]
         if not regions:
             return torch.full((len(self.keyframes),), -1.0)
@@ -143,9 +150,9 @@ class Looking:
         rgb = self.mission.picture(int(self.keyframes[row]))
         return upload(pictures.close_up(rgb, box) if box else rgb, self.mission.backbone.runtime)
 
-    def _take_first_looks(self) -> None:
+    def _take_first_looks(self, looks: int) -> None:
         promise = self.proposals.logits + SCENE_SHARE * self.matches[:, None]
-        for _ in range(min(FIRST_LOOKS, int(promise.isfinite().sum()))):
+        for _ in range(min(looks, int(promise.isfinite().sum()))):
             row, rank = divmod(int(promise.argmax()), 2)
             if self.look_at(row, rank).log_odds > CERTAIN:
                 return

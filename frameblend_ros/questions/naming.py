@@ -99,14 +99,26 @@ ABSTRACT = frozenset(
         "pattern",
         "text",
         "lap",
+        "function",
+        "functions",
+        "image",
+        "images",
+        "frames",
+        "feature",
+        "features",
+        "part",
+        "parts",
+        "state",
+        "condition",
     ]
 )
 PEOPLE = frozenset({"person", "man", "woman", "child", "worker"})
 COMPOUNDING = frozenset({"room", "area", "space", "point", "top", "spot"})  # as in "living room"
 PARTITIVES = frozenset({"sign", "signs", "picture", "photo", "image", "piece", "pair", "lot"})
 PARTITIVES |= {"stack", "pile", "row", "set", "bunch", "group", "couple"}
-ORDINALS = {"first": 1, "second": 2, "third": 3, "fourth": 4, "fifth": 5, "sixth": 6, "last": -1}
-ORDINALS |= {"1st": 1, "2nd": 2, "3rd": 3, "4th": 4, "5th": 5, "latest": -1}
+_NTH = "first second third fourth fifth sixth seventh eighth ninth tenth eleventh twelfth"
+ORDINALS = {word: place for place, word in enumerate(_NTH.split(), 1)} | {"last": -1, "latest": -1}
+ORDINALS |= {f"{n}{end}": n for n in range(1, 100) for end in ("st", "nd", "rd", "th")}
 NOT_PARTICIPLES = frozenset(
     [
         "building",

@@ -116,6 +116,7 @@ LOOKING = (
     "are you seeing",
     "you can see",
     "see you",
+    "what you see",
 )
 HAPPENING = ("happened", "happen", "summarise", "summarize", "summary", "overview", "recap")
 JUDGING = ("unusual", "strange", "odd", "suspicious", "incident", "incidents", "wrong")
@@ -420,7 +421,9 @@ def _wants_an_outline(clause: Clause) -> bool:
     if has(*NOW, "happening", "last thing") and not has(*JUDGING):
         return False
     saw = has("you see", "you seen", "you saw", "you notice", "you observe", "you been", "seen")
-    open_ended = has("what", "anything", "where", "everything") and not has("do you", "can you see")
+    open_ended = has("what", "anything", "where", "everything") and not has(
+        "do you", "can you see", "what you see"
+    )
     return has(*HAPPENING, *JUDGING) or (saw and open_ended) or (has("describe") and has(*JOURNEY))
 
 

@@ -56,7 +56,7 @@ ADVERBS = _set(
     possibly first last ago many much long often all else too very then only most more far
     visible present nearby ahead away back today yesterday tonight unusual strange odd suspicious
     nearest closest latest current other same whole entire total while because well-lit
-    relative"""
+    relative various few"""
 )
 COLOURS = (
     "red",
