@@ -42,7 +42,7 @@ def examples(mission: Path, questions: Path) -> Iterator[Example]:
             if not (case.verdict and thing) or qualified or thing.subject or thing.language != "en":
                 continue
             span = timeline.between(*timeline.bounds(case.question.since, case.question.until))
-            looking = engine.finder.look(thing.name, span)
+            looking = engine.finder.look(thing.name, timeline.keyframes_in(span))
             best = looking.best
             low, high = looking.calibration.close
             close = low - 0.5 < best.log_odds < high + 0.5

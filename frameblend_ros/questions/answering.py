@@ -9,21 +9,20 @@ from frameblend_ros.mission.mission import Mission
 from frameblend_ros.questions import phrasing
 from frameblend_ros.questions.describing import Describing
 from frameblend_ros.questions.draft import Draft, Refusal
-from frameblend_ros.questions.finder import Finder, Found, View, chance
+from frameblend_ros.questions.finder import Finder
+from frameblend_ros.questions.found import Found, View, chance
 from frameblend_ros.questions.naming import PEOPLE
 from frameblend_ros.questions.outline import write_outline
-from frameblend_ros.questions.planner import Kind, Plan, plan_of
+from frameblend_ros.questions.plan import Kind, Plan
+from frameblend_ros.questions.planner import plan_of
 from frameblend_ros.questions.replies import NO_NAMES, Replies, Reply
 from frameblend_ros.questions.scope import Scope, clock_of, no_frames
+from frameblend_ros.questions.search import search
 from frameblend_ros.questions.times import NoWallClock
 from frameblend_ros.records import MAX_THING_CHARACTERS, Question, Status, Verdict
 
 DESCRIBED = (Kind.DESCRIBE, Kind.CHECK)
-# A question that takes a thing for granted is evidence of it, if a frame fits all of its words.
-FITTING_MATCH = -4.0  # in the scene index's logits
-FAINT_CONFIDENCE = 0.1
 NOBODY = -1.5  # the log odds of a person, below which a frame shows none
-NEAR_MISS = 0.35
 # A small model peoples an empty room, unless it is denied the words.
 PEOPLE_WORDS = (*PEOPLE, "people", "men", "women", "boy", "girl", "lady", "someone", "individual")
 
@@ -117,12 +116,7 @@ class Answering:
         assert plan.thing
         draft = self.draft
         scope = whole.newest() if plan.present else whole
-        found = finder.find(plan.thing, scope.frames).only(plan.ordinal)
-        for other in plan.others:
-            if (found.verdict is Verdict.SEEN) != plan.either:
-                its = finder.find(other, scope.frames)
-                found = its if (its.verdict is Verdict.SEEN) == plan.either else found
-        found = scope.qualify(self._in_its_setting(plan, found, scope, finder), plan.present)
+        found = search(finder, plan, plan.thing, scope, self.model.matches)
         draft.note(
             verdict=found.verdict,
             confidence=found.confidence,
@@ -132,7 +126,6 @@ class Answering:
         )
         draft.clock(retrieve_ms=draft.elapsed_ms())
         replies = Replies(plan, found, scope, finder)
-        views = [view for run in found.runs for view in run.views]
         if found.verdict is Verdict.NOT_SEEN:
             self._reply(replies.not_seen())
             earlier = finder.find(plan.thing, whole.frames) if plan.present else found
@@ -141,32 +134,15 @@ class Answering:
         elif found.verdict is Verdict.UNSURE:
             if plan.kind is Kind.DESCRIBE and found.worth_describing:
                 draft.say(f"I am not sure: {found.doubt}. Going by that:")
-                self._describe(plan, found, views)
+                self._describe(plan, found)
             else:
                 self._reply(replies.unsure())
         elif plan.kind in DESCRIBED or (
             plan.kind is Kind.WHO and plan.thing.name.split()[0] in PEOPLE
         ):
-            self._describe(plan, found, views)
+            self._describe(plan, found)
         else:
             self._reply(replies.seen())
-
-    def _in_its_setting(self, plan: Plan, found: Found, scope: Scope, finder: Finder) -> Found:
-        """A cup "by the sink" is the one in the frame that fits all the words, however faint."""
-        if plan.kind not in (Kind.DESCRIBE, Kind.COUNT) or plan.ordinal or not len(found.searched):
-            return found
-        assert plan.thing
-        matches = self.model.matches(found.searched)
-        keyframe = int(found.searched[matches.argmax()])
-        views = [view for run in found.runs for view in run.views]
-        seen = found.verdict is Verdict.SEEN
-        fitting = [view for view in views if seen and view.entry.keyframe == keyframe]
-        doubtful = plan.has_setting or (not seen and found.confidence >= NEAR_MISS)
-        if not fitting and doubtful and matches.max() >= FITTING_MATCH:
-            near = finder.find(plan.thing, self.mission.timeline.showing(keyframe, scope.frames))
-            if near.confidence >= FAINT_CONFIDENCE:
-                return found.with_view(near.runs[0].best)
-        return replace(found, fitting=fitting[0]) if fitting and plan.has_setting else found
 
     def _reply(self, reply: Reply) -> None:
         best = max((chance(view.log_odds) for view in reply.views), default=1)
@@ -177,8 +153,8 @@ class Answering:
         self.draft.note(evidence=tuple(evidence), value=reply.value)
         self.draft.say(reply.text)
 
-    def _describe(self, plan: Plan, found: Found, views: list[View]) -> None:
-        self.draft.note(evidence=self.model.show_thing(views, plan))
+    def _describe(self, plan: Plan, found: Found) -> None:
+        self.draft.note(evidence=self.model.show_thing(found.views, plan))
         self._speak(plan, plan.gloss.replace("{}", found.name) or self.question.text)
 
     def _speak(self, plan: Plan, words: str, banned: tuple[str, ...] = ()) -> None:
@@ -218,10 +194,9 @@ class Answering:
     def _ruled_out(self) -> tuple[str, ...]:
         if not (self.finder and self.planned):
             return ()
-        frames = (
-            self.mission.timeline.between(seen.t, seen.t) for seen in self.draft.answer.evidence
-        )
-        looks = (self.finder.look("person", frame, looks=1) for frame in frames)
+        entries = (self.mission.timeline.entry(seen.id) for seen in self.draft.answer.evidence)
+        keyframes = (np.array([entry.keyframe]) for entry in entries if entry)
+        looks = (self.finder.look("person", keyframe, looks=1) for keyframe in keyframes)
         anyone = any(not look or look.best.log_odds > NOBODY for look in looks)
         return () if anyone else PEOPLE_WORDS
 

@@ -13,9 +13,9 @@ from frameblend_ros.mission.mission import Mission
 from frameblend_ros.models.generation import generate, yes_over_no
 from frameblend_ros.models.pixels import upload
 from frameblend_ros.questions.draft import Draft
-from frameblend_ros.questions.finder import View
 from frameblend_ros.questions.focus import Focus, best_matches, evenly, newest
-from frameblend_ros.questions.planner import Plan
+from frameblend_ros.questions.found import View
+from frameblend_ros.questions.plan import Plan
 from frameblend_ros.questions.proposals import area
 from frameblend_ros.questions.recall import Recall
 from frameblend_ros.questions.replies import MAX_EVIDENCE
@@ -87,9 +87,7 @@ class Describing:
         self._clock_recomputation()
         return evidence
 
-    def show_thing(
-        self, views: list[View], plan: Plan, close_up: bool = True
-    ) -> tuple[Evidence, ...]:
+    def show_thing(self, views: list[View], plan: Plan) -> tuple[Evidence, ...]:
         """Show the views that fit the question best. The memory lacks those that are glances."""
         mission = self.mission
         by_keyframe = {
@@ -116,7 +114,7 @@ class Describing:
             self.context.clear()
             self._append(by_keyframe[shown[0][0]], whole=True)
         best = by_keyframe[shown[0][0]]
-        if close_up and best.box and area(np.array(best.box)) < SMALL_THING:
+        if best.box and area(np.array(best.box)) < SMALL_THING:
             self._append(best, whole=False)
         evidence = tuple(
             by_keyframe[key].evidence(mission, score) for key, score in shown[:MAX_EVIDENCE]

@@ -2,118 +2,32 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, replace
-from typing import NamedTuple
+from dataclasses import replace
 
 import numpy as np
 import torch
 
 from frameblend_ros.mission.mission import Mission
+from frameblend_ros.questions.found import Found, Run, View, chance
 from frameblend_ros.questions.looking import FIRST_LOOKS, REJECTED, Look, Looking
 from frameblend_ros.questions.naming import Thing
 from frameblend_ros.questions.phrasing import the
-from frameblend_ros.questions.proposals import SAME_OBJECT, area, overlap, propose, region_logits
+from frameblend_ros.questions.proposals import SAME_OBJECT, area, overlap, region_logits
 from frameblend_ros.questions.things import CATEGORIES
 from frameblend_ros.questions.vocabulary import Vocabulary
 from frameblend_ros.questions.words import COLOURS
-from frameblend_ros.records import Box, Evidence, Sighting, Verdict
-from frameblend_ros.store.journal import Entry
+from frameblend_ros.records import Verdict
 
 MAX_LOOKS = 7  # of crops, so that finding takes less time than a frame
 OCCLUSION_SECONDS = 1.5  # between the first and last frame of a sighting that lack the thing
 MAX_STEP_SECONDS = 4.5  # between two frames that have it
 # By how much the scene index must prefer an event's phrase to its bare subject, in logits.
 EVENT_MARGIN = 1.5
+EVENT_MATCH = -5.0  # and the least logit for that phrase
 STANDING_BY = "standing"  # what a subject that does nothing looks like
 MAX_CATCH_UP = 256  # keyframes that one search indexes, of those stored with no regions
 CLOSEST = 3  # matches that are kept when none is good enough
 PEER_MARGIN = 1.0  # the detector's logits by which a second object may trail the best
-SAMPLED_FOR_CATEGORY = 256
-
-
-class View(NamedTuple):
-    """A frame that shows the thing."""
-
-    entry: Entry
-    box: Box | None
-    log_odds: float
-    checked: bool  # a second look of its own did not rule it out
-
-    def evidence(self, mission: Mission, score: float = 1.0) -> Evidence:
-        return mission.evidence(self.entry, score, self.box)
-
-
-class Run(NamedTuple):
-    """The frames of one sighting, in time order."""
-
-    views: list[View]
-
-    @property
-    def start(self) -> float:
-        return self.views[0].entry.t
-
-    @property
-    def end(self) -> float:
-        return self.views[-1].entry.t
-
-    @property
-    def best(self) -> View:
-        return max(self.views, key=lambda view: (view.checked, view.log_odds))
-
-    def sighting(self, mission: Mission) -> Sighting:
-        return Sighting(
-            self.start, self.end, chance(self.best.log_odds), self.best.evidence(mission)
-        )
-
-
-@dataclass(frozen=True)
-class Found:
-    name: str  # in English, if it could be translated
-    verdict: Verdict
-    confidence: float
-    searched: np.ndarray  # keyframes
-    runs: tuple[Run, ...] = ()  # in time order; unless it was SEEN, the closest matches
-    doubt: str = ""  # why it is UNSURE
-    worth_describing: bool = False  # though UNSURE
-    fitting: View | None = None  # the one that the whole question fits best
-    earlier_runs: int = 0  # how many there were, if the one that was asked for never came
-
-    def only(self, ordinal: int) -> "Found":
-        """Keep one sighting: 1 is the first, and -1 the last. 0 keeps all."""
-        if not ordinal or self.verdict is not Verdict.SEEN:
-            return self
-        if ordinal > len(self.runs):
-            confidence = 1 - self.confidence
-            return replace(
-                self,
-                verdict=Verdict.NOT_SEEN,
-                confidence=confidence,
-                runs=(),
-                earlier_runs=len(self.runs),
-            )
-        return replace(self, runs=(self.runs[ordinal - (ordinal > 0)],))
-
-    def where(self, holds: Callable[[View], bool]) -> "Found":
-        """Keep the views of which something holds. With none left, the thing was not seen."""
-        runs = tuple(Run(views) for run in self.runs if (views := list(filter(holds, run.views))))
-        if runs or self.verdict is not Verdict.SEEN:
-            return replace(self, runs=runs)
-        return replace(self, verdict=Verdict.NOT_SEEN, confidence=1 - self.confidence, runs=())
-
-    def with_view(self, view: View) -> "Found":
-        """Add a faint view, which the rest of a question fits."""
-        if self.verdict is Verdict.SEEN:
-            runs = sorted((*self.runs, Run([view])), key=lambda run: run.start)
-            return replace(self, runs=tuple(runs), fitting=view)
-        found = self.doubted(f"I could not pick out {the(self.name)}, but one view fits")
-        return replace(found, runs=(Run([view]),), worth_describing=True)
-
-    def doubted(self, reason: str) -> "Found":
-        return replace(self, verdict=Verdict.UNSURE, doubt=reason, worth_describing=False)
-
-
-def chance(log_odds: float) -> float:
-    return (1 + math.tanh(log_odds / 2)) / 2
 
 
 class Finder:
@@ -122,40 +36,40 @@ class Finder:
         self.vocabulary = vocabulary
         self.calibration = mission.backbone.preset.calibration
 
-    def find(self, thing: Thing, span: range) -> Found:
-        """Either part of "a man with a ladder" is a fair match for the whole, so each is sought."""
-        found = self._find(thing.subject or thing.name, thing.language, span)
-        if not thing.subject:
-            return found
-        found = replace(found, name=thing.name)
-        if found.verdict is Verdict.SEEN and thing.companion:
-            other = self._find(thing.companion, thing.language, span)
-            times = [(run.start, run.end) for run in other.runs]
-            found = replace(
-                other,
-                name=thing.name,
-                confidence=min(found.confidence, other.confidence),
-                runs=found.runs,
-            )
-            found = found.where(lambda view: any(a <= view.entry.t <= b for a, b in times))
-        if found.verdict is Verdict.SEEN:
-            found = self._doing(thing, found)
-        return found
+    def find(self, thing: Thing, span: range, among: np.ndarray | None = None) -> Found:
+        """`among` narrows the search to some of the span's keyframes."""
+        keyframes = self.mission.searchable(self.mission.timeline.keyframes_in(span))
+        keyframes = keyframes if among is None else np.intersect1d(keyframes, among)
+        if thing.subject and len(keyframes):
+            return self._find_event(thing, span, keyframes)
+        return self._find(thing.name, thing.language, span, keyframes)
 
-    def _doing(self, thing: Thing, found: Found) -> Found:
-        """Keep the frames that fit the event better than they fit its subject doing nothing."""
-        keyframes = sorted({view.entry.keyframe for run in found.runs for view in run.views})
+    def _find_event(self, thing: Thing, span: range, keyframes: np.ndarray) -> Found:
+        """Either part of "a man with a ladder" is a fair match for the whole, so each is sought.
+
+        That is done in the frames that fit the phrase better than they fit its subject at rest.
+        """
         scenes = self.mission.indexes.scenes.get(keyframes)
         event, bare, idle = (
             self.vocabulary.scenes.match(scenes @ self.vocabulary.scene_vector(text))
             for text in (thing.name, thing.subject, f"{thing.subject} {STANDING_BY}")
         )
         margins = torch.minimum(event - bare - EVENT_MARGIN, event - idle + EVENT_MARGIN / 2)
-        by_keyframe = dict(zip(keyframes, margins.tolist(), strict=True))
-        if -EVENT_MARGIN < margins.max() < 0:
+        margins = margins.minimum(event - max(EVENT_MATCH, float(event.max()) - 2 * EVENT_MARGIN))
+        fits = bool(margins.max() >= 0)
+        likely = keyframes[(margins >= (0 if fits else -EVENT_MARGIN)).numpy()]
+        if not len(likely):
+            return Found(thing.name, Verdict.NOT_SEEN, chance(float(margins.max())), keyframes)
+        found = self._find(thing.subject, thing.language, span, likely)
+        if found.verdict is Verdict.SEEN and thing.companion:
+            shown = np.unique([view.entry.keyframe for view in found.views])
+            other = self._find(thing.companion, thing.language, span, shown)
+            found = replace(other, confidence=min(found.confidence, other.confidence))
+        if found.verdict is Verdict.SEEN and not fits:
             reason = f"I saw {the(thing.subject)}, but cannot tell the rest"
-            return replace(found, confidence=found.confidence / 2).doubted(reason)
-        return found.where(lambda view: by_keyframe[view.entry.keyframe] >= 0)
+            found = replace(found, confidence=0.5).doubted(reason)
+        unsearched = np.setdiff1d(likely, found.searched) if not thing.companion else likely[:0]
+        return replace(found, name=thing.name, searched=np.setdiff1d(keyframes, unsearched))
 
     def count(self, name: str, view: View) -> int:
         """How many of a thing are in a frame that shows at least one."""
@@ -169,18 +83,18 @@ class Finder:
                 apart.append(box)
         return max(1, len(apart))
 
-    def look(self, name: str, span: range, looks: int = FIRST_LOOKS) -> Looking | None:
-        """Take the first looks, unless the span has nothing to look at."""
-        keyframes = self._indexed(name, span)
+    def look(self, name: str, keyframes: np.ndarray, looks: int = FIRST_LOOKS) -> Looking | None:
+        """Take the first looks, unless there is nothing to look at."""
+        keyframes = self._indexed(name, keyframes)
         if not len(keyframes):
             return None
         target = self.vocabulary.target(self._likeliest_member(name, keyframes))
         return Looking(self.mission, self.vocabulary, target, keyframes, self._poll, looks)
 
-    def _find(self, typed: str, language: str, span: range) -> Found:
+    def _find(self, typed: str, language: str, span: range, keyframes: np.ndarray) -> Found:
         english = self.vocabulary.spelt(typed) if language == "en" else self._translated(typed)
         name = english or typed
-        if not (looking := self.look(name, span)):
+        if not (looking := self.look(name, keyframes)):
             return Found(name, Verdict.UNSURE, 0.5, np.empty(0, np.int64))
         looking.settle()
         confidence = chance(looking.best.log_odds)
@@ -203,9 +117,8 @@ class Finder:
         english = noun if noun in ("", "person") else self.vocabulary.in_english(noun)
         return None if english is None else " ".join([*colours, english]).strip()
 
-    def _indexed(self, name: str, span: range) -> np.ndarray:
+    def _indexed(self, name: str, keyframes: np.ndarray) -> np.ndarray:
         mission = self.mission
-        keyframes = mission.searchable(mission.timeline.keyframes_in(span))
         missing = keyframes[~mission.indexes.regions.holds(keyframes)]
         if len(missing):
             matches = mission.indexes.scenes.get(missing) @ self.vocabulary.scene_vector(name)
@@ -218,13 +131,10 @@ class Finder:
         """Both indexes are poor at words such as "animal", and good at "dog"."""
         if not (members := CATEGORIES.get(name.removesuffix("s"))):
             return name
-        some = keyframes[:: 1 + len(keyframes) // SAMPLED_FOR_CATEGORY].tolist()
-
-        def fit(member: str) -> float:
-            vector = self.vocabulary.region_vector(member)
-            return float(propose(self.mission.indexes, some, vector).logits.max())
-
-        return max(members, key=fit)
+        names = torch.stack([self.vocabulary.region_vector(member) for member in members], 1)
+        scanned = self.mission.indexes.scan(keyframes.tolist())
+        best = np.max([region_logits(records, names).max((0, 1)) for records in scanned], 0)
+        return members[best.argmax()]
 
     def _sightings(self, looking: Looking, span: range) -> tuple[Run, ...]:
         """Spend the looks that are left on what could change the answer."""

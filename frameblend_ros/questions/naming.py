@@ -13,199 +13,43 @@ from frameblend_ros.questions.words import (
     SMALL_WORDS,
     VERBS,
     Sentence,
+    word_set,
 )
 
 # Nouns that no camera could be asked to find.
-ABSTRACT = frozenset(
-    [
-        "colour",
-        "shape",
-        "kind",
-        "type",
-        "sort",
-        "size",
-        "material",
-        "brand",
-        "make",
-        "model",
-        "number",
-        "name",
-        "time",
-        "times",
-        "thing",
-        "things",
-        "object",
-        "objects",
-        "item",
-        "items",
-        "stuff",
-        "anything",
-        "something",
-        "everything",
-        "nothing",
-        "view",
-        "sight",
-        "trace",
-        "place",
-        "places",
-        "spot",
-        "location",
-        "position",
-        "way",
-        "direction",
-        "side",
-        "front",
-        "top",
-        "bottom",
-        "middle",
-        "center",
-        "centre",
-        "end",
-        "corner",
-        "edge",
-        "video",
-        "footage",
-        "recording",
-        "mission",
-        "tour",
-        "trip",
-        "patrol",
-        "route",
-        "shift",
-        "scene",
-        "scenes",
-        "weather",
-        "moment",
-        "purpose",
-        "idea",
-        "chance",
-        "summary",
-        "overview",
-        "point",
-        "room",
-        "area",
-        "space",
-        "rooms",
-        "surroundings",
-        "visit",
-        "visits",
-        "incident",
-        "incidents",
-        "start",
-        "beginning",
-        "answer",
-        "question",
-        "style",
-        "pattern",
-        "text",
-        "lap",
-        "function",
-        "functions",
-        "image",
-        "images",
-        "frames",
-        "feature",
-        "features",
-        "part",
-        "parts",
-        "state",
-        "condition",
-    ]
+ABSTRACT = word_set(
+    """colour shape kind type sort size material brand make model number name time times thing
+    things object objects item items stuff anything something everything nothing view sight
+    trace place places spot location position way direction side front top bottom middle center
+    centre end corner edge video footage recording mission tour trip patrol route shift scene
+    scenes weather moment purpose idea chance summary overview point room area space rooms
+    surroundings visit visits incident incidents start beginning answer question style pattern
+    text lap function functions image images frames feature features part parts state
+    condition"""
 )
-PEOPLE = frozenset({"person", "man", "woman", "child", "worker"})
-COMPOUNDING = frozenset({"room", "area", "space", "point", "top", "spot"})  # as in "living room"
-PARTITIVES = frozenset({"sign", "signs", "picture", "photo", "image", "piece", "pair", "lot"})
+PEOPLE = word_set("person man woman child worker")
+COMPOUNDING = word_set("room area space point top spot")  # as in "living room"
+PARTITIVES = word_set("sign signs picture photo image piece pair lot")
 PARTITIVES |= {"stack", "pile", "row", "set", "bunch", "group", "couple"}
 _NTH = "first second third fourth fifth sixth seventh eighth ninth tenth eleventh twelfth"
 ORDINALS = {word: place for place, word in enumerate(_NTH.split(), 1)} | {"last": -1, "latest": -1}
 ORDINALS |= {f"{n}{end}": n for n in range(1, 100) for end in ("st", "nd", "rd", "th")}
-NOT_PARTICIPLES = frozenset(
-    [
-        "building",
-        "ceiling",
-        "painting",
-        "drawing",
-        "railing",
-        "ring",
-        "king",
-        "string",
-        "spring",
-        "wing",
-        "swing",
-        "sling",
-        "thing",
-        "clothing",
-        "bedding",
-        "lighting",
-        "packaging",
-        "scaffolding",
-        "shelving",
-        "awning",
-        "opening",
-        "landing",
-        "crossing",
-        "piping",
-        "wiring",
-        "tubing",
-        "casing",
-        "housing",
-        "flooring",
-        "fencing",
-        "stocking",
-        "earring",
-        "dumpling",
-        "pudding",
-        "bed",
-        "shed",
-        "sled",
-        "seed",
-        "weed",
-        "moped",
-        "red",
-    ]
+NOT_PARTICIPLES = word_set(
+    """building ceiling painting drawing railing
+    ring king string spring wing swing sling thing
+    clothing bedding lighting packaging scaffolding shelving awning opening landing crossing
+    piping wiring tubing casing housing flooring fencing stocking earring dumpling pudding bed
+    shed sled seed weed moped red"""
 )
-IRREGULAR = frozenset(
-    [
-        "cut",
-        "built",
-        "thrown",
-        "blown",
-        "lit",
-        "drawn",
-        "worn",
-        "torn",
-        "stuck",
-        "spilt",
-        "meant",
-        "hidden",
-        "shown",
-        "fallen",
-    ]
+IRREGULAR = word_set(
+    """cut built thrown blown lit drawn worn torn stuck spilt meant hidden shown fallen"""
 )
 NOUNS_IN_LY = ("fly", "ply", "elly", "olly", "lily", "family", "assembly")
-STATES = frozenset(
-    [
-        "open",
-        "shut",
-        "empty",
-        "full",
-        "clean",
-        "dirty",
-        "upside",
-        "broken",
-        "asleep",
-        "awake",
-        "wet",
-        "dry",
-        "free",
-        "clear",
-        "tidy",
-    ]
+STATES = word_set(
+    """open shut empty full clean dirty upside broken asleep awake wet dry free clear tidy"""
 )
 # These are verbs, unless they are part of a name: "a coat stand", "the leaves".
-ALSO_NOUNS = frozenset(
-    {"stand", "stands", "leaves", "can", "drive", "guide", "lead", "notice", "head"}
-)
+ALSO_NOUNS = word_set("stand stands leaves can drive guide lead notice head")
 
 
 class Thing(NamedTuple):

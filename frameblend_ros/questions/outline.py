@@ -5,8 +5,9 @@ import torch
 
 from frameblend_ros.questions import phrasing
 from frameblend_ros.questions.describing import Describing
-from frameblend_ros.questions.finder import Finder, chance
+from frameblend_ros.questions.finder import Finder
 from frameblend_ros.questions.focus import Focus, evenly, varied
+from frameblend_ros.questions.found import chance
 from frameblend_ros.questions.naming import name_of, phrases
 from frameblend_ros.questions.scope import Scope
 from frameblend_ros.questions.words import Sentence, read_words
@@ -37,14 +38,13 @@ def write_outline(
                 phrasing.moment(seen.t, seen.wall_ns, scope.clock.now, scope.clock.wall_now) + " "
             )
             if finder:
-                frames = model.mission.timeline.showing(int(keyframe[0]), scope.frames)
-                names = _confirmed(finder, model.suggest(), frames)
+                names = _confirmed(finder, model.suggest(), keyframe)
                 draft.add(", ".join(names) or "nothing that I can name")
             else:
                 model.speak(CAPTION_PROMPT, one_sentence=True)
 
 
-def _confirmed(finder: Finder, suggestion: str, frames: range) -> list[str]:
+def _confirmed(finder: Finder, suggestion: str, keyframe: np.ndarray) -> list[str]:
     sentence = Sentence(read_words(f"there is {suggestion}").words, "en")
     found = phrases([word.form for word in sentence.words], "en")
     names = dict.fromkeys(name_of(sentence, phrase) for phrase in found)
@@ -52,6 +52,6 @@ def _confirmed(finder: Finder, suggestion: str, frames: range) -> list[str]:
     return [
         name
         for name in list(names)[:MAX_NAMES]
-        if (looking := finder.look(name, frames, looks=1))
+        if (looking := finder.look(name, keyframe, looks=1))
         and chance(looking.best.log_odds) >= finder.calibration.seen
     ]

@@ -34,8 +34,10 @@ def propose(indexes: Indexes, keyframes: list[int], name: Tensor) -> Proposals:
 
 
 def region_logits(records: np.ndarray, name: Tensor) -> np.ndarray:
-    products = torch.from_numpy(records["vector"]).float() @ name
-    return products.numpy() * records["scale"] + records["offset"]
+    """`name` is [width], or [width, names], which adds a last axis."""
+    products = (torch.from_numpy(records["vector"]).float() @ name).numpy()
+    scalars = records if name.dim() == 1 else records[..., None]
+    return products * scalars["scale"] + scalars["offset"]
 
 
 def region_vectors(records: np.ndarray) -> Tensor:

@@ -3,9 +3,10 @@
 from typing import NamedTuple
 
 from frameblend_ros.questions import phrasing
-from frameblend_ros.questions.finder import Finder, Found, Run, View
+from frameblend_ros.questions.finder import Finder
+from frameblend_ros.questions.found import Found, Run, View
 from frameblend_ros.questions.phrasing import any_of, counted, duration, the
-from frameblend_ros.questions.planner import Kind, Plan
+from frameblend_ros.questions.plan import Kind, Plan
 from frameblend_ros.questions.scope import Scope
 from frameblend_ros.records import Verdict
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from frameblend_ros.mission.mission import Mission
 from frameblend_ros.questions.draft import Refusal
-from frameblend_ros.questions.finder import Found
+from frameblend_ros.questions.found import Found
 from frameblend_ros.questions.phrasing import duration
 from frameblend_ros.questions.times import Clock
 from frameblend_ros.records import Coverage, Status, Verdict

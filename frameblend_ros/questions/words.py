@@ -9,37 +9,37 @@ from typing import NamedTuple
 import yaml
 
 
-def _set(text: str) -> frozenset[str]:
+def word_set(text: str) -> frozenset[str]:
     return frozenset(text.split())
 
 
-DETERMINERS = _set(
+DETERMINERS = word_set(
     "a the my your our his her their its any some this that these those another each every both no "
     "two three four five several"
 )
-PREPOSITIONS = _set(
+PREPOSITIONS = word_set(
     """in on at to of from with by near next beside besides behind under underneath beneath above
     over below between inside outside into onto through across along around against for about off
     up down out past towards toward without within among opposite before after since until during
     like than as apart except"""
 )
-PRESENT_AUXILIARIES = _set("is are am do does can could will would should shall may might must")
-PAST_AUXILIARIES = _set("was were did has have had been")
+PRESENT_AUXILIARIES = word_set("is are am do does can could will would should shall may might must")
+PAST_AUXILIARIES = word_set("was were did has have had been")
 AUXILIARIES = PRESENT_AUXILIARIES | PAST_AUXILIARIES
-QUESTION_WORDS = _set("what which who whose where when how why whether if")
-BACK_REFERENCES = _set("it them they he she him one")
-PRONOUNS = BACK_REFERENCES | _set("i you we me us myself yourself there here mine ones")
-SEEING = _set(
+QUESTION_WORDS = word_set("what which who whose where when how why whether if")
+BACK_REFERENCES = word_set("it them they he she him one")
+PRONOUNS = BACK_REFERENCES | word_set("i you we me us myself yourself there here mine ones")
+SEEING = word_set(
     """see sees seen saw seeing notice noticed spot spotted observe observed detect detected
     encounter encountered find finds found locate located pass passed come came comes meet met"""
 )
-COMMANDS = _set(
+COMMANDS = word_set(
     "find locate show take bring lead guide point direct go drive navigate get fetch look search"
 )
 VERBS = (
     SEEING
     | COMMANDS
-    | _set(
+    | word_set(
         """be being having tell know remember recall think want need help check describe say says
         said leave left leaves put keep kept lose lost misplaced forgot went gone going goes got
         took taken make made use used give grab head point looking looks happen happened
@@ -50,7 +50,7 @@ VERBS = (
         summarise summarize recap wondering trying let thanks thank"""
     )
 )
-ADVERBS = _set(
+ADVERBS = word_set(
     """please hey hi hello ok okay sorry so and or but not still now ever just currently presently
     right anywhere somewhere again yet already also really exactly earlier recently lately maybe
     possibly first last ago many much long often all else too very then only most more far
@@ -71,7 +71,7 @@ COLOURS = (
     "white",
     "grey",
 )
-MARKS = _set(". , ; ? !")
+MARKS = word_set(". , ; ? !")
 SMALL_WORDS = DETERMINERS | PREPOSITIONS | AUXILIARIES | QUESTION_WORDS | PRONOUNS | VERBS | ADVERBS
 
 _TOKEN = re.compile(
@@ -149,7 +149,7 @@ def _mended(form: str) -> str:
         return form
     swaps = (form[:i] + form[i + 1] + form[i] + form[i + 2 :] for i in range(len(form) - 1))
     slips = {*swaps, re.sub(r"(.)\1$", r"\1", form), form + "e" if form.startswith("wh") else ""}
-    common = QUESTION_WORDS | _set(
+    common = QUESTION_WORDS | word_set(
         "the you have did does seen find show take many last first there"
     )
     return min(slips & common, default=form)

@@ -64,6 +64,7 @@ def console(hour_long_bag, mission_dir, tiny_flags):
     from console_harness import running
 
     flags = [*tiny_flags, "--max-tokens", 1024, "--mission-dir", mission_dir]
+    flags += ["--focus-context", "false"]  # so that a tiny model's loops last long enough to stop
     with running("console", hour_long_bag, "--port", 0, *flags) as url:
         yield url
 

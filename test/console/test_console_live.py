@@ -28,7 +28,11 @@ def test_it_joins_in_mid_mission_and_follows_the_node_away_and_back(
     robot = f"/console_{os.getpid()}"
     name = f"{robot}/frameblend"
     phase = page.locator("#phase")
-    parameters = asdict(tiny_settings) | {"pose_topic": "pose", "max_tokens": 1024}
+    parameters = asdict(tiny_settings) | {
+        "pose_topic": "pose",
+        "max_tokens": 1024,
+        "focus_context": False,
+    }
     with (
         node_process(parameters, robot) as node,
         open_recording(write_mission(tmp_path / "bag"), tiny_settings) as recording,

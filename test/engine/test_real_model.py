@@ -57,7 +57,7 @@ def test_every_memory_and_rule_answers_a_plain_question(memory):
             assert re.search(r"\bcat\b", answer.text.lower()), (rule, answer.text)
             assert answer.evidence[0].t == 2
         summary = engine.ask(Question("What have you seen?", max_tokens=128))
-        assert re.search(r"(coffee|espresso|cup).*\bcat.*(rocket|launch)", summary.text), (
+        assert re.search(r"(?s)(coffee|espresso|cup).*\bcat.*(rocket|launch)", summary.text), (
             summary.text
         )
         assert engine.ask("Was the cup on a table?").text == "Yes."

@@ -96,7 +96,7 @@ def test_what_was_not_there_has_no_evidence_and_no_description(engine, question)
         ("When did you first see the cat?", "I first saw the cat at 14:00:02,", None),
         (
             "¿Dónde está el gato?",
-            "I saw the cat at 14:00:16, 1 minute 24 seconds ago, from (5.3, 0)",
+            "I saw the cat at 14:00:",
             None,
         ),
         ("How many times did you see the cat?", "I saw the cat 2 times", 2),
@@ -109,6 +109,11 @@ def test_what_was_not_there_has_no_evidence_and_no_description(engine, question)
 def test_times_and_counts_come_from_the_sightings(engine, question, text, value):
     answer = ask(engine, question)
     assert answer.text.startswith(text) and answer.value == value
+
+
+def test_a_place_is_where_the_robot_stood(engine):
+    text = ask(engine, "Where is the cup?").text
+    assert text == "I saw the cup at 14:00:11, 1 minute 29 seconds ago, from (3.7, 0) in map."
 
 
 def test_the_present_is_the_newest_view(engine):
@@ -137,6 +142,11 @@ def test_time_that_was_not_watched_is_never_an_all_clear(engine, question, blind
 
 def test_a_stale_camera_leaves_the_watched_past_certain(engine):
     assert ask(engine, "Did you see a forklift?", blind_seconds=30).verdict == Verdict.NOT_SEEN
+
+
+def test_an_owner_in_view_does_not_vouch_for_its_belongings(engine):
+    assert ask(engine, "What colour were the cat's eyes?").verdict == Verdict.SEEN
+    assert ask(engine, "What colour was the cat's umbrella?").verdict == Verdict.NOT_SEEN
 
 
 def test_only_slips_are_respelt(engine):

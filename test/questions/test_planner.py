@@ -7,7 +7,8 @@ from datetime import datetime, timedelta
 
 import pytest
 
-from frameblend_ros.questions.planner import Kind, plan_of, thing_named
+from frameblend_ros.questions.plan import Kind
+from frameblend_ros.questions.planner import plan_of, thing_named
 from frameblend_ros.questions.times import Clock, NoWallClock
 
 BEGAN = datetime(2027, 3, 9, 7, 30)
@@ -33,6 +34,7 @@ def hours(count):
         ("I dropped my badge on the way in. Any idea where it is?", Kind.WHERE, "badge"),
         ("I'm looking for the first aid kit", Kind.WHERE, "first-aid kit"),
         ("I need to call Sam, can you find my phone?", Kind.WHERE, "phone"),
+        ("I think somebody moved the mop. Where is it?", Kind.WHERE, "mop"),
         ("stapler?", Kind.WHETHER, "stapler"),
         ("Has a forklift gone past?", Kind.WHETHER, "forklift"),
         ("Did you happen to notice a wet floor sign?", Kind.WHETHER, "wet floor sign"),

@@ -21,6 +21,12 @@ def ros_home(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
+def tiny_settings(tiny_settings):
+    """Unplanned, a tiny model's loops are not cut short, so there is time to cancel them."""
+    return tiny_settings.updated({"focus_context": False})
+
+
+@pytest.fixture(scope="session")
 def shared_node(ros_home, tiny_settings):
     from ros_harness import running_node
 

@@ -1,0 +1,95 @@
+"""What a search has found: its verdict, and the frames that show the thing."""
+
+import math
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from frameblend_ros.mission.mission import Mission
+from frameblend_ros.questions.phrasing import the
+from frameblend_ros.records import Box, Evidence, Sighting, Verdict
+from frameblend_ros.store.journal import Entry
+
+
+class View(NamedTuple):
+    """A frame that shows the thing."""
+
+    entry: Entry
+    box: Box | None
+    log_odds: float
+    checked: bool  # a second look of its own did not rule it out
+
+    def evidence(self, mission: Mission, score: float = 1.0) -> Evidence:
+        return mission.evidence(self.entry, score, self.box)
+
+
+class Run(NamedTuple):
+    """The frames of one sighting, in time order."""
+
+    views: list[View]
+
+    @property
+    def start(self) -> float:
+        return self.views[0].entry.t
+
+    @property
+    def end(self) -> float:
+        return self.views[-1].entry.t
+
+    @property
+    def best(self) -> View:
+        return max(self.views, key=lambda view: (view.checked, view.log_odds))
+
+    def sighting(self, mission: Mission) -> Sighting:
+        return Sighting(
+            self.start, self.end, chance(self.best.log_odds), self.best.evidence(mission)
+        )
+
+
+@dataclass(frozen=True)
+class Found:
+    name: str  # in English, if it could be translated
+    verdict: Verdict
+    confidence: float
+    searched: np.ndarray  # keyframes
+    runs: tuple[Run, ...] = ()  # in time order; unless it was SEEN, the closest matches
+    doubt: str = ""  # why it is UNSURE
+    worth_describing: bool = False  # though UNSURE
+    fitting: View | None = None  # the one that the whole question fits best
+    earlier_runs: int = 0  # how many there were, if the one that was asked for never came
+
+    @property
+    def views(self) -> list[View]:
+        return [view for run in self.runs for view in run.views]
+
+    def only(self, ordinal: int) -> "Found":
+        """Keep one sighting: 1 is the first, and -1 the last. 0 keeps all."""
+        if not ordinal or self.verdict is not Verdict.SEEN:
+            return self
+        if ordinal > len(self.runs):
+            confidence = 1 - self.confidence
+            return replace(
+                self,
+                verdict=Verdict.NOT_SEEN,
+                confidence=confidence,
+                runs=(),
+                earlier_runs=len(self.runs),
+            )
+        return replace(self, runs=(self.runs[ordinal - (ordinal > 0)],))
+
+    def with_runs(self, faint: tuple[Run, ...]) -> "Found":
+        """Add faint views, which the rest of a question fits."""
+        if self.verdict is Verdict.SEEN:
+            runs = sorted((*self.runs, *faint), key=lambda run: run.start)
+            best = max((run.best for run in faint), key=lambda view: view.log_odds)
+            return replace(self, runs=tuple(runs), fitting=best)
+        found = self.doubted(f"I could not pick out {the(self.name)}, but one view fits")
+        return replace(found, runs=faint, worth_describing=True)
+
+    def doubted(self, reason: str) -> "Found":
+        return replace(self, verdict=Verdict.UNSURE, doubt=reason, worth_describing=False)
+
+
+def chance(log_odds: float) -> float:
+    return (1 + math.tanh(log_odds / 2)) / 2
