@@ -23,8 +23,9 @@ class SmolVlm(Backbone):
         hermes_retrieve_tokens=1024,
         layer_weight=0.25,
         match_margin=2.25,
+        # As fitted, but stricter over few views, so that float32 too invents under 1 in 10.
         calibration=Calibration(
-            close_call=Clues(0.89, -0.52, 0.28, -0.34, 1.47, -0.55, -4.19, 1.19, 0.26)
+            close_call=Clues(0.89, -0.52, 0.28, -0.34, 1.47, -0.43, -4.19, 1.19, -0.2)
         ),
     )
     # transformers' introduction, less the frame count and duration that a stream does not have.
