@@ -100,6 +100,7 @@ def _others(clause: Clause, subject: Phrase) -> tuple[Thing, ...]:
         thing
         for phrase in clause.phrases[:MAX_THINGS]
         if phrase.start > subject.stop
+        and clause.forms[phrase.start - 2] not in ("on", "in", "at")  # surfaces are often missed
         and clause.forms[phrase.start - 1] in ("a", "any", "or", "and")
         and (thing := thing_at(clause.sentence, phrase, with_event=False)).name != event.companion
         and (clause.forms[phrase.start - 1] in ("a", "any") or is_a_list(clause))

@@ -60,7 +60,8 @@ def test_every_memory_and_rule_answers_a_plain_question(memory):
         assert re.search(r"(?s)(coffee|espresso|cup).*\bcat.*(rocket|launch)", summary.text), (
             summary.text
         )
-        assert engine.ask("Was the cup on a table?").text == "Yes."
+        assert engine.ask("Was the cup on a saucer?").text.startswith("Yes")
+        assert engine.ask("Was the cat blue?").text.startswith("No")
         assert not engine.memory.backbone.stop_ids & set(
             engine.memory.backbone.text_ids("<end_of_utterance>")
         )

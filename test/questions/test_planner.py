@@ -163,6 +163,7 @@ def test_a_question_may_name_further_things():
     assert (either.kind, either.either, either.others[0].name) == (Kind.WHETHER, True, "cat")
     assert [thing.name for thing in plan_of("Did anyone drop a glove?").others] == ["glove"]
     assert plan_of("Is the door open or shut?").others == ()
+    assert plan_of("Was the cup on a table?").others == ()
 
 
 def test_a_name_for_find_is_kept_whole():
