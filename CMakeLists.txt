@@ -18,6 +18,7 @@ rosidl_generate_interfaces(${PROJECT_NAME}
   msg/Sighting.msg
   msg/Span.msg
   srv/Find.srv
+  srv/Forget.srv
   srv/Picture.srv
   srv/Query.srv
   DEPENDENCIES ${interface_dependencies}

@@ -18,6 +18,8 @@ MAX_ANSWER_TOKENS = 1024
 MAX_FRAME_PIXELS = 64_000_000
 MISSION_DATABASE = "mission.db"  # the file that makes a folder a saved mission
 
+EARLIEST_WALL_NS = 946_684_800 * 10**9  # a clock that reads before 2000 has not been set
+
 Span = tuple[float, float]  # start and end, in seconds since the mission's first frame
 Box = tuple[float, float, float, float]  # left, top, right, bottom, as fractions of the picture
 Baseline = Literal["uniform", "recent"]
@@ -46,6 +48,23 @@ class Pose:
 
 
 @dataclass(frozen=True)
+class Lens:
+    """A camera's calibration. Lengths are fractions of its picture before `rotate`."""
+
+    fx: float
+    fy: float
+    cx: float
+    cy: float
+    distortion: tuple[float, ...] = ()
+    fisheye: bool = False  # the equidistant model, in place of OpenCV's usual one
+    rotate: int = 0  # degrees by which the picture was turned clockwise
+
+    def __post_init__(self) -> None:
+        _make_plain(self, float, "fx", "fy", "cx", "cy")
+        object.__setattr__(self, "distortion", tuple(map(float, self.distortion)))
+
+
+@dataclass(frozen=True)
 class Frame:
     """A picture, and when and where it was taken."""
 
@@ -56,6 +75,9 @@ class Frame:
     wall_ns: int = 0  # since 1970, or 0 if the time of day is unknown
     camera: str = ""
     glance: bool = False  # taken between the sampled frames, for the indexes alone
+    eye: Pose | None = None  # of the camera's optical frame: x right, y down, z ahead
+    lens: Lens | None = None
+    depth: np.ndarray | None = None  # metres along z, at any size, aligned with `rgb`
 
     def __post_init__(self) -> None:
         _make_plain(self, float, "t")
@@ -69,6 +91,8 @@ class Frame:
             return f"A frame must be [height, width, 3] uint8, not {list(shape)} {kind}."
         if shape[0] * shape[1] > MAX_FRAME_PIXELS:
             return f"The frame is {shape[1]}x{shape[0]}; the limit is {MAX_FRAME_PIXELS} pixels."
+        if self.depth is not None and (self.depth.ndim != 2 or not self.depth.size):
+            return f"A frame's depth must be [height, width], not {list(self.depth.shape)}."
         if max(abs(self.stamp_ns), abs(self.wall_ns)) >= 2**63:
             return "A frame's stamp_ns and wall_ns must fit 64 bits."
         return "" if math.isfinite(self.t) else f"A frame's time must be finite, not {self.t}."
@@ -132,6 +156,24 @@ class Lookup:
         if not 0 <= self.limit <= MAX_SIGHTINGS:
             return f"limit is {self.limit}; it must be 0 to {MAX_SIGHTINGS}."
         return Question(self.thing, self.since, self.until).fault()
+
+
+@dataclass(frozen=True)
+class Erasure:
+    """A span to forget. Its bounds are as in a Question."""
+
+    since: float = 0.0
+    until: float = 0.0
+
+    def fault(self) -> str:
+        if not (self.since or self.until):
+            return "Give since or until. Two zeros would erase the whole mission."
+        return Question("?", self.since, self.until).fault()
+
+    def checked(self) -> "Erasure":
+        if fault := self.fault():
+            raise UserError(fault)
+        return self
 
 
 class Verdict(IntEnum):
@@ -277,6 +319,10 @@ class MissionStats:
     host_bytes: int = 0
     host_budget_bytes: int = 0
     frames_without_kvs: int = 0  # recomputed when retrieved
-    frames_forgotten: int = 0
+    frames_forgotten: int = 0  # whose pictures are lost, or that a compressing memory has let go
+    frames_unindexed: int = 0  # that wait for a changed model to look at them
+    disk_bytes: int = 0
+    mission: str = ""  # a name that tells one mission from the next
     mission_dir: str = ""
-    storage_fault: str = ""  # why the journal or the spill file stopped
+    storage_fault: str = ""  # why the journal or the spill file has paused
+    damage: str = ""  # what was found to be damaged or deleted

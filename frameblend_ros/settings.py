@@ -53,7 +53,7 @@ class Settings:
         1.0, "Most seconds between a frame and its pose", limits=(0, 3600), live=True
     )
 
-    memory: str = setting("rekv", "rekv, livevlm or hermes. A saved mission keeps its own")
+    memory: str = setting("rekv", "rekv, livevlm or hermes")
     prefill_window: int | None = setting(
         None,
         "Tokens that a frame attends to. 0: the memory's own cache (livevlm and hermes)",
@@ -102,8 +102,15 @@ class Settings:
         None, "Cap on the mission's host memory. auto: half of what is free", limits=(1e-4, 1e5)
     )
     mission_dir: str = setting(
-        "", "The journal's folder, or none. Empty: a new one in the node, none elsewhere"
+        "", "The journal's folder, new or none. Empty: the node's last mission, and none elsewhere"
     )
+    keep_days: float = setting(
+        0.0, "Delete frames after this many days of running. 0: never", limits=(0, 1e5)
+    )
+    disk_budget_gib: float = setting(
+        0.0, "Delete the oldest frames to keep the journal within this. 0: never", limits=(0, 1e7)
+    )
+    allow_forget: bool = setting(False, "The node accepts ~/forget, from anyone on its domain")
 
     image_reliability: str = setting(
         AUTO, "Camera QoS. auto follows the publisher", choices=(AUTO, "reliable", "best_effort")
@@ -164,6 +171,8 @@ class Resolved:
     max_tokens: int
     repetition_penalty: float
     host_budget_gib: float
+    keep_days: float
+    disk_budget_gib: float
 
     @property
     def host_budget_bytes(self) -> int:

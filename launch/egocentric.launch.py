@@ -1,5 +1,6 @@
 """Starts the node. Each setting is an argument, such as image_topic:=/camera/image_raw."""
 
+import secrets
 from dataclasses import fields
 from pathlib import Path
 
@@ -10,9 +11,8 @@ from launch.logging import launch_config
 from launch_ros.actions import Node
 
 from frameblend_ros.ros.launching import (
-    NEW_MISSION_VARIABLE,
+    LAUNCH_VARIABLE,
     STOP_SECONDS,
-    new_mission_dir,
     write_overrides,
 )
 from frameblend_ros.settings import Settings
@@ -51,7 +51,7 @@ def start_node(context: LaunchContext) -> list[Node]:
         name="frameblend",
         namespace=given.get("namespace"),
         parameters=files,
-        additional_env={NEW_MISSION_VARIABLE: new_mission_dir()},
+        additional_env={LAUNCH_VARIABLE: secrets.token_hex()},
         output="screen",
         sigterm_timeout=str(STOP_SECONDS),
         respawn=True,

@@ -7,12 +7,14 @@ from launch.actions import (
     ExecuteProcess,
     IncludeLaunchDescription,
     OpaqueFunction,
+    SetLaunchConfiguration,
     Shutdown,
 )
 from launch.events.process import ProcessExited
 from launch.launch_description_sources import PythonLaunchDescriptionSource
 from launch_ros.substitutions import ExecutableInPackage
 
+from frameblend_ros.store.folders import is_mission, new_folder
 from launch import LaunchContext, LaunchDescription
 
 IMAGE_TOPIC = "/frameblend_replay/image"
@@ -26,6 +28,8 @@ def generate_launch_description() -> LaunchDescription:
             DeclareLaunchArgument("rate", default_value="1.0", description="1 is real time"),
             DeclareLaunchArgument("image_topic", default_value="", description="The bag's camera"),
             DeclareLaunchArgument("pose_topic", default_value="", description="The bag's poses"),
+            DeclareLaunchArgument("mission_dir", default_value="", description="Empty: a new one"),
+            OpaqueFunction(function=start_afresh),
             OpaqueFunction(function=start_player),
             IncludeLaunchDescription(
                 PythonLaunchDescriptionSource(
@@ -38,6 +42,16 @@ def generate_launch_description() -> LaunchDescription:
                 ],
             ),
         ]
+    )
+
+
+def start_afresh(context: LaunchContext) -> list[SetLaunchConfiguration]:
+    """In a folder of its own, so that a replay never joins or displaces the robot's mission."""
+    given = context.launch_configurations["mission_dir"]
+    if given and is_mission(Path(given).expanduser()):
+        raise RuntimeError(f"{given} already holds a mission. A replay needs a new mission_dir.")
+    return (
+        [SetLaunchConfiguration("mission_dir", str(new_folder()))] if given in ("", "new") else []
     )
 
 

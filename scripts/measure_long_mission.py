@@ -1,97 +1,175 @@
-"""Measure memory and speed over a long mission, then resuming it, on a small random model.
+"""Measure memory, disk and speed over a long mission, with the published models.
 
-python scripts/measure_long_mission.py --hours 10 --host-budget-gib 0.25
-python scripts/measure_long_mission.py --hours 1 --host-budget-gib 5 --shape 7b
+    python scripts/measure_long_mission.py build FOLDER --footage WALK... --planted CLIP
+    python scripts/measure_long_mission.py ask FOLDER --thing dog
+
+`build` runs the models once on each picture of the footage, and then repeats their outputs, with
+noise, for the length of the mission. Only what the models cost is left out. The planted clip is
+shown once, in the first hour. `ask` resumes the mission in a new process.
 """
 
 import argparse
 import itertools
 import statistics
-import tempfile
+import threading
 import time
-from collections.abc import Collection
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any
+from unittest.mock import patch
 
+import cv2
 import psutil
-import transformers
+import torch
 
-from frameblend_ros.bench.footage import endless, fill_synthetically, panning_pictures
-from frameblend_ros.bench.measures import QUESTIONS
-from frameblend_ros.bench.shapes import sizes
 from frameblend_ros.cli.options import add_settings, settings_from
 from frameblend_ros.engine import Engine
-from frameblend_ros.models.checkpoint import Checkpoint
-from frameblend_ros.models.random_weights import random_checkpoint
-from frameblend_ros.models.runtime import Runtime
-from frameblend_ros.records import Question
+from frameblend_ros.mission import pictures
+from frameblend_ros.mission.indexes import Indexed
+from frameblend_ros.models.host import release_memory
+from frameblend_ros.models.pixels import upload
+from frameblend_ros.recordings.opening import open_recording
+from frameblend_ros.records import Frame, Pose, Question
+from frameblend_ros.settings import Settings
 
-# The second stores what LLaVA-OneVision-7B does: 28 layers of 4 x 128, and embeddings 3,584 wide.
-TEXT_SHAPES = {
-    "tiny": sizes(64, 96, 4, 4, num_key_value_heads=2),
-    "7b": sizes(3584, 8, 28, 4, num_key_value_heads=4, head_dim=128),
-}
+THINGS = (
+    "sofa",
+    "door",
+    "backpack",
+    "person",
+    "ladder",
+    "forklift",
+    "bicycle",
+    "umbrella",
+    "chair",
+)
+NOISE = 0.1  # of a vector's length
+START_NS = 1_800_000_000 * 10**9
+GIB = 2**30
+
+
+class PeakMemory:
+    """How far the process has grown beyond an engine with no mission."""
+
+    def __init__(self) -> None:
+        self.base = self.peak = psutil.Process().memory_info().rss
+        threading.Thread(target=self._follow, daemon=True).start()
+
+    def _follow(self) -> None:
+        while True:
+            self.peak = max(self.peak, psutil.Process().memory_info().rss)
+            time.sleep(0.02)
+
+    def __str__(self) -> str:
+        return f"{(self.peak - self.base) / GIB:.2f} GiB"
+
+
+def recorded(engine: Engine, paths: list[Path]) -> list[tuple[Any, Indexed, bytes]]:
+    shots = []
+    for path in paths:
+        with open_recording(path, Settings()) as recording:
+            for frame in recording.frames(glances=True):
+                seen = engine.mission.indexes.see(upload(frame.rgb, engine.memory.backbone.runtime))
+                shots.append((cv2.resize(frame.rgb, (64, 48)), seen, pictures.keyframe(frame.rgb)))
+    return shots
+
+
+def noisy(vectors: torch.Tensor) -> torch.Tensor:
+    size = NOISE * vectors.norm(dim=-1, keepdim=True) * vectors.shape[-1] ** -0.5
+    return (vectors + size * torch.randn_like(vectors)) * (1 + NOISE**2) ** -0.5
+
+
+@torch.inference_mode()
+def build(engine: Engine, arguments: argparse.Namespace) -> None:
+    footage = recorded(engine, arguments.footage)
+    planted = recorded(engine, [arguments.planted])
+    cycle = itertools.repeat(footage[0]) if arguments.parked else itertools.cycle(footage)
+    shots = itertools.chain(itertools.islice(cycle, 900), planted * (not arguments.parked), cycle)
+    memory = engine.memory
+    embeddings = memory.backbone.decoder.embed([0] * memory.block_tokens)
+    per_frame = 1 + arguments.glances
+    hour = round(3600 * engine.settings.fps)
+    marks = {hour, 25 * hour, *(arguments.frames * part // 4 for part in range(1, 5))}
+    print("frames  peak growth  disk GiB  CPU ms a frame, without the models")
+    with ExitStack() as stack:
+        now: list[Any] = []
+        for owner, name, stand_in in (
+            (memory.backbone, "encode", lambda *_: embeddings),
+            (memory.window, "step", lambda *_: None),
+            (engine.mission.indexes, "see", lambda _: now[0]),
+            (pictures, "keyframe", lambda _: now[1]),
+        ):
+            stack.enter_context(patch.object(owner, name, stand_in))
+        peak = PeakMemory()
+        spent = counted = 0.0
+        for tick, (rgb, seen, picture) in zip(
+            range(arguments.frames * per_frame), shots, strict=False
+        ):
+            regions = seen.regions._replace(vectors=noisy(seen.regions.vectors))
+            now[:] = Indexed(noisy(seen.scene), regions), picture
+            t = tick / per_frame / engine.settings.fps
+            wall_ns = START_NS + round(t * 1e9)
+            pose = Pose(t % 50, t // 50 % 20, 0, frame_id="map")
+            started = time.thread_time()
+            engine.observe(Frame(rgb, t, wall_ns, pose, wall_ns, glance=bool(tick % per_frame)))
+            stats = engine.stats()
+            spent += time.thread_time() - started
+            counted += 1 / per_frame
+            if stats.frames in marks and (tick + 1) % per_frame == 0:
+                figures = f"{stats.disk_bytes / GIB:10.3f}{1000 * spent / counted:8.2f}"
+                print(f"{stats.frames:6}{peak!s:>13}{figures}", flush=True)
+                spent = counted = 0.0
+
+
+def ask(settings: Settings, arguments: argparse.Namespace) -> None:
+    started = time.perf_counter()
+    with Engine(settings.updated({"mission_dir": "none"})) as empty:
+        loading = time.perf_counter() - started
+        models = psutil.Process().memory_info().rss
+    del empty
+    release_memory()
+    started = time.perf_counter()
+    engine = Engine(settings)
+    both = time.perf_counter() - started
+    print(
+        f"{engine.stats().frames} frames and the models in {both:.1f} s; those alone {loading:.1f} s"
+    )
+    peak = PeakMemory()
+    peak.base = models
+    for name, since in (("its last hour", -3600), ("all of it", 0)):
+        times = []
+        for thing in THINGS:
+            started = time.perf_counter()
+            finding = engine.find(thing, since, limit=10)
+            times.append(1000 * (time.perf_counter() - started))
+            print(f"  {thing}: {finding.verdict.name}, {times[-1]:.0f} ms")
+        print(f"find in {name}: {statistics.median(times):.0f} ms at the median")
+    finding = engine.find(arguments.thing)
+    print(arguments.thing, finding.verdict.name, [(s.start, s.end) for s in finding.sightings[:5]])
+    answer = engine.ask(Question(f"What colour was the {arguments.thing}?"))
+    print(f"{answer.text} ({answer.latency.ttft_ms:.0f} ms). Peak growth: {peak}")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter
     )
-    parser.add_argument("--hours", type=float, default=10)
-    parser.add_argument("--shape", choices=TEXT_SHAPES, default="tiny")
+    parser.add_argument("step", choices=("build", "ask"))
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--footage", type=Path, nargs="+")
+    parser.add_argument("--planted", type=Path)
+    parser.add_argument("--thing", help="What the planted clip shows")
+    parser.add_argument("--frames", type=int, default=300_000)
+    parser.add_argument("--glances", action="store_true", help="One between every two frames")
+    parser.add_argument("--parked", action="store_true")
     add_settings(parser)
     arguments = parser.parse_args()
-
-    def load(name: str, model_types: Collection[str], runtime: Runtime) -> Checkpoint:
-        tower = sizes(32, 48, 2, 2, image_size=56, patch_size=2 if arguments.shape == "7b" else 7)
-        if "siglip" in model_types:
-            return random_checkpoint(
-                transformers.SiglipConfig(text_config=sizes(32, 48, 2, 2), vision_config=tower)
-            )
-        text = {**TEXT_SHAPES[arguments.shape], "model_type": "qwen2", "vocab_size": 1000}
-        return random_checkpoint(
-            transformers.LlavaOnevisionConfig(text_config=text, vision_config=tower)
-        )
-
-    with tempfile.TemporaryDirectory() as folder:
-        settings = settings_from(arguments).updated(
-            {"mission_dir": folder, "device": "cpu", "region_index": "none"}
-        )
-        with Engine(settings, load=load) as engine:
-            run(engine, arguments.hours, synthetic=arguments.shape == "7b")
-        started = time.perf_counter()
-        Engine(settings.updated({"mission_dir": "none"}), load=load).close()
-        loading = time.perf_counter() - started
-        started = time.perf_counter()
-        with Engine(settings, load=load) as engine:
-            answer = engine.ask(Question(QUESTIONS[0], max_tokens=1))
-        resuming = time.perf_counter() - started - loading
-        print(
-            f"{answer.frames} frames resumed and answered {resuming:.1f} s after the model loaded"
-        )
-
-
-def run(engine: Engine, hours: float, synthetic: bool) -> None:
-    frames = endless(panning_pictures(), engine.settings.fps)
-    process = psutil.Process()
-    before = process.memory_info().rss
-    print(f"process before the first frame: {before / 2**20:.0f} MiB")
-    print("hours  frames  no KVs  forgotten  growth MiB  ms/frame  first token ms  oldest found")
-    for hour in sorted({0.1, 1, hours / 2, hours}):
-        count = round(hour * 3600 * engine.settings.fps) - engine.stats().frames
-        started = time.perf_counter()
-        if synthetic:
-            fill_synthetically(engine, frames, count)
-        for frame in itertools.islice(frames, 0 if synthetic else count):
-            engine.observe(frame)
-        frame_ms = 1000 * (time.perf_counter() - started) / count
-        growth = (process.memory_info().rss - before) / 2**20
-        asked = [engine.ask(Question(text, max_tokens=1)) for text in QUESTIONS]
-        first_ms = statistics.median(answer.latency.ttft_ms for answer in asked)
-        oldest = engine.ask(Question(QUESTIONS[0], until=1, max_tokens=1))
-        stats = engine.stats()
-        print(
-            f"{hour:5g}{stats.frames:8}{stats.frames_without_kvs:8}{stats.frames_forgotten:11}"
-            f"{growth:12.0f}{frame_ms:10.2f}{first_ms:16.1f}{oldest.evidence[0].t:12g} s"
-        )
+    settings = settings_from(arguments).updated({"mission_dir": arguments.folder})
+    if arguments.step == "build":
+        with Engine(settings) as engine:
+            build(engine, arguments)
+    else:
+        ask(settings, arguments)
 
 
 if __name__ == "__main__":

@@ -10,12 +10,11 @@ import numpy as np
 
 from frameblend_ros.camera.images import BadImage, rotate
 from frameblend_ros.camera.poses import PoseTrack
-from frameblend_ros.camera.sampler import SECOND, Moment, Sampler
+from frameblend_ros.camera.sampler import Moment, Sampler
 from frameblend_ros.records import Frame
 from frameblend_ros.settings import Settings
 
 _MAX_HELD_FRAMES = 8
-_YEAR_2000_NS = 946_684_800 * SECOND  # a clock that reads earlier counts from something else
 
 
 class Shot(NamedTuple):
@@ -47,6 +46,10 @@ class Feed:
         self._glances = Sampler(self.settings.glance_fps)
         self._origin: float | None = None
 
+    def note_clock_step(self, step_ns: int) -> None:
+        """Stamps that jump with this computer's clock do not stretch the mission."""
+        self.sampler.clock_step_ns = self._glances.clock_step_ns = step_ns
+
     def offer(self, shot: Shot) -> None:
         self.sampler.fps = self.settings.fps
         due = self.sampler.offer(shot.stamp_ns, shot.received_ns)
@@ -68,9 +71,8 @@ class Feed:
         self.fault = None
         self._origin = moment.t if self._origin is None else self._origin
         t = round(moment.t - self._origin, 9)
-        wall_ns = shot.wall_ns if shot.wall_ns > _YEAR_2000_NS else 0
         self._held.append(
-            (moment, Frame(rgb, t, shot.stamp_ns, None, wall_ns, self.camera, glance=not due))
+            (moment, Frame(rgb, t, shot.stamp_ns, None, shot.wall_ns, self.camera, glance=not due))
         )
 
     def release(self, received_by_ns: float = math.inf) -> Iterator[Frame]:

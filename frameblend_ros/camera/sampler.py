@@ -47,6 +47,7 @@ class Sampler:
         self._late_since: int | None = None
         self._origin = 0  # periods count from here, so they do not drift
         self._taken: int | None = None
+        self.clock_step_ns = 0  # by which this computer's clock has just been set
 
     @property
     def fps(self) -> float:
@@ -101,7 +102,11 @@ class Sampler:
             return
         step = stamp - self._stamp
         # A first stamp of zero is either unset or the start of a simulation.
-        if 0 < step <= waited + (CLOCK_JUMP_NS if self._stamp else SMALL_STEP_NS):
+        runs_on = 0 < step <= waited + (CLOCK_JUMP_NS if self._stamp else SMALL_STEP_NS)
+        if self.clock_step_ns and abs(step - waited - self.clock_step_ns) < SECOND // 2:
+            runs_on = False
+            self.clock_step_ns = 0
+        if runs_on:
             self._now = max(self._now, self._stamp_seen_at + step)
         else:
             self._now += waited

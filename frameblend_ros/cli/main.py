@@ -10,6 +10,7 @@ from frameblend_ros.errors import UserError
 COMMANDS = {
     "ask": "Ask about a bag, a video file or a saved mission",
     "find": "List when things were seen, in a recording or by a running node",
+    "forget": "Erase a span of a mission for good",
     "eval": "Score the answers to a question file",
     "play": "Publish a recording as a camera topic",
     "query": "Ask a running node",

@@ -49,14 +49,14 @@ def add_questions(parser: argparse.ArgumentParser) -> None:
     add_json(parser)
 
 
-def add_bounds(parser: argparse.ArgumentParser) -> None:
+def add_bounds(parser: argparse.ArgumentParser, verb: str = "Search") -> None:
     for bound in ("since", "until"):
         parser.add_argument(
             f"--{bound}",
             type=float,
             default=0.0,
             metavar="SECONDS",
-            help=f"Search only {bound} this time after the first frame. Negative: before the last",
+            help=f"{verb} only {bound} this time after the first frame. Negative: before the last",
         )
 
 

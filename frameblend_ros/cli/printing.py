@@ -4,6 +4,7 @@ import json
 import re
 import sys
 from collections.abc import Callable
+from datetime import datetime
 
 from frameblend_ros.questions.phrasing import clock, place
 from frameblend_ros.records import Answer, Evidence, Finding, Status, Verdict
@@ -88,4 +89,6 @@ def _verdict(result: Answer | Finding) -> str:
 def _frame(seen: Evidence) -> str:
     where = f"from {place(seen.pose)}" if seen.pose else "no pose"
     box = ", box " + " ".join(f"{edge:.2f}" for edge in seen.box) if seen.box else ""
-    return f"at {clock(seen.t)} ({seen.t:.1f} s), {where}; id {seen.id}{box}"
+    wall = datetime.fromtimestamp(seen.wall_ns // 10**9)
+    when = f"{wall:%Y-%m-%d %H:%M:%S}" if seen.wall_ns else clock(seen.t)
+    return f"at {when} ({seen.t:.1f} s), {where}; id {seen.id}{box}"

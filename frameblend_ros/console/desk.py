@@ -30,7 +30,7 @@ class State:
     def mission(self) -> str:
         """Changes when the node starts a new mission. Empty while that is unknown."""
         memory = self.health.get("memory")
-        return memory.texts().get("first_stamp_ns", "") if memory else ""
+        return memory.texts().get("mission", "") if memory else ""
 
 
 class Source(Protocol):

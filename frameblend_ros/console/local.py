@@ -19,7 +19,7 @@ class LocalSource:
     def __init__(self, name: str, recording: Recording | None, settings: Settings) -> None:
         self._name = name
         self._recording = recording
-        self._worker = Worker(settings, read_only=recording is None)
+        self._worker = Worker(settings, not recording, recording.signature if recording else "")
         self._sampled = 0
         self._all_sampled = recording is None
 

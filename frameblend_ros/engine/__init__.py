@@ -1,22 +1,26 @@
 """The visual memory: `observe` frames, then `ask` or `find`. It imports nothing of ROS."""
 
 import logging
+import math
+import secrets
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from pathlib import Path
-from typing import Any
+from contextlib import contextmanager, suppress
+from functools import partial
+from typing import Any, TypeVar
 
-import numpy as np
 import torch
 
 from frameblend_ros.engine import resolution
 from frameblend_ros.engine.warm_up import warm_up
 from frameblend_ros.errors import UserError
 from frameblend_ros.kv.registry import MEMORIES
+from frameblend_ros.mission.erasing import frames_to_forget
 from frameblend_ros.mission.mission import Mission
+from frameblend_ros.mission.pictures import to_jpeg
 from frameblend_ros.models.checkpoint import Loader, load_checkpoint
 from frameblend_ros.models.context import Context
+from frameblend_ros.models.host import boot_id
 from frameblend_ros.models.indexes import IndexModels
 from frameblend_ros.models.region_index import RegionIndex
 from frameblend_ros.models.registry import BACKBONES
@@ -27,11 +31,25 @@ from frameblend_ros.questions.draft import Draft, Refusal
 from frameblend_ros.questions.finder import Finder
 from frameblend_ros.questions.lookup import look_up
 from frameblend_ros.questions.vocabulary import Vocabulary
-from frameblend_ros.records import Answer, Finding, Frame, Lookup, MissionStats, Question, Status
+from frameblend_ros.records import (
+    Answer,
+    Erasure,
+    Finding,
+    Frame,
+    Lookup,
+    MissionStats,
+    Question,
+    Status,
+)
 from frameblend_ros.settings import Settings
 from frameblend_ros.store.journal import Journal
+from frameblend_ros.store.shelf import Missing
 
 log = logging.getLogger(__name__)
+T = TypeVar("T")
+
+MAX_RETRIES = 256
+MAX_NAMED_DAMAGE = 3
 
 
 class Engine:
@@ -39,24 +57,28 @@ class Engine:
 
     @torch.inference_mode()
     def __init__(
-        self, settings: Settings, read_only: bool = False, load: Loader = load_checkpoint
+        self,
+        settings: Settings,
+        read_only: bool = False,
+        load: Loader = load_checkpoint,
+        recording: str = "",
     ) -> None:
-        """With a `mission_dir`, resume the mission there. `read_only` only asks about it."""
+        """With a `mission_dir`, resume the mission there. `read_only` only asks about it.
+
+        `recording` names what is being replayed, so that a mission can go on only with the same.
+        """
         self.read_only = read_only
         runtime = Runtime(settings.device, settings.dtype, settings.fast_cuda)
-        saving = settings.mission_dir not in ("", "none")
-        self.journal = (
-            Journal(Path(settings.mission_dir).expanduser(), read_only) if saving else None
-        )
+        self.journal = Journal(resolution.folder_of(settings), read_only)
         try:
-            saved = self.journal.identity if self.journal else {}
-            self._load(resolution.before_loading(settings, saved, runtime), runtime, load)
+            self._recording = recording
+            resolution.check_recording(self.journal, recording)
+            self._load_or_replace(settings, runtime, load)
             if runtime.cuda:
                 warm_up(self.memory, self.indexes)
             self._begin()
         except BaseException as error:
-            if self.journal:
-                self.journal.close()
+            self.journal.close()
             if isinstance(error, torch.OutOfMemoryError):
                 advice = "Choose a smaller model or smaller budgets."
                 raise UserError(f"{runtime.device} ran out of memory. {advice}") from error
@@ -69,6 +91,8 @@ class Engine:
         self._require_writable()
         if fault := frame.fault():
             raise UserError(fault)
+        if frame.t <= self._replayed.get(frame.camera, -math.inf):
+            return
         started = time.perf_counter()
         self.mission.observe(frame)
         self.observing_seconds += time.perf_counter() - started
@@ -87,7 +111,8 @@ class Engine:
         draft = Draft(blank, on_text or (lambda _: None))
         try:
             with self._cancellable(cancelled):
-                Answering(self.mission, self.finder, asked, draft).run()
+                answering = partial(Answering, self.mission, self.finder, asked, draft)
+                _despite_damage(lambda: answering().run(), draft.start_again)
         except Exception as error:  # a question changes nothing, so the next one may well work
             status, message = _refusal(error)
             draft.note(status=status, message=message)
@@ -107,7 +132,7 @@ class Engine:
         lookup = Lookup(thing, since, until, limit) if isinstance(thing, str) else thing
         try:
             with self._cancellable(cancelled):
-                return look_up(self.finder, lookup)
+                return _despite_damage(lambda: look_up(self.finder, lookup))
         except Exception as error:
             status, message = _refusal(error)
             return Finding(lookup.thing, status=status, message=message)
@@ -115,41 +140,70 @@ class Engine:
     def picture(self, frame_id: int) -> bytes:
         """The keyframe of an evidence's `id`, as a JPEG."""
         entry = self.mission.timeline.entry(frame_id)
-        if entry is None or entry.keyframe not in self.mission.keyframes.keys:
+        if entry is None or entry.keyframe not in self.mission.pictures:
             raise UserError(f"The mission holds no frame with the id {frame_id}.")
-        return self.mission.keyframes[entry.keyframe]
+        return to_jpeg(self.mission.picture(entry.keyframe), quality=92)
+
+    @torch.inference_mode()
+    def forget(self, since: float = 0, until: float = 0) -> int:
+        """Erase a span for good, and return how many sampled frames went."""
+        self._require_writable()
+        timeline = self.mission.timeline
+        before = timeline.sampled
+        self.mission.erase(frames_to_forget(timeline, Erasure(since, until).checked()), True)
+        return before - timeline.sampled
+
+    @torch.inference_mode()
+    def catch_up(self) -> None:
+        """Index the newest keyframe that a changed model has not seen. Call it when idle."""
+        mission = self.mission
+        mission.unindexed, newest = mission.unindexed[:-1], mission.unindexed[-1:]
+        with suppress(Missing):
+            mission.index(newest, lambda: None)
 
     @torch.inference_mode()
     def reset(self) -> None:
         """Start a new mission. A saved one moves to `earlier`, inside its folder."""
         self._require_writable()
-        self.mission.archive.close()
-        if self.journal:
-            self.journal.set_aside()
+        self.journal.start_afresh()
         self._begin()
 
     def stats(self) -> MissionStats:
         mission = self.mission
-        timeline = self.mission.timeline
-        remembered = len(mission.remembered(np.array(timeline.keyframes, np.int64)))
+        timeline = mission.timeline
+        journal = self.journal
+        footprint = self.memory.footprint()
+        stored = timeline.sampled - timeline.still
+        size = self.memory.backbone.frames_per_block
+
+        def lacking(blocks: int | None) -> int:
+            return (
+                0
+                if blocks is None
+                else max(0, stored - len(mission.prefill.waiting) - size * blocks)
+            )
+
+        lost = len(timeline.keyframes) - len(mission.pictures.ids)
         return MissionStats(
             frames=timeline.sampled,
             still_frames=timeline.still,
             seconds=timeline.now,
             ms_per_frame=1000 * self.observing_seconds / max(1, self.observed),
-            host_bytes=mission.nbytes,
+            host_bytes=mission.upkeep.nbytes,
             host_budget_bytes=self.settings.host_budget_bytes,
-            frames_without_kvs=self.memory.footprint().frames_without_kvs,
-            frames_forgotten=timeline.sampled - timeline.still - remembered,
-            mission_dir=str(self.journal.folder) if self.journal else "",
-            storage_fault=mission.archive.fault,
+            frames_without_kvs=lacking(footprint.blocks_with_kvs),
+            frames_forgotten=max(lost, lacking(footprint.blocks_held)),
+            frames_unindexed=len(mission.unindexed),
+            disk_bytes=journal.disk_bytes,
+            mission=journal.identity["mission"],
+            mission_dir=str(journal.folder or ""),
+            storage_fault=journal.fault or journal.spill.fault or mission.upkeep.fault,
+            damage=" ".join(journal.damage[-MAX_NAMED_DAMAGE:]),
         )
 
     def close(self) -> None:
         """Finish writing the journal."""
-        self.mission.archive.close()
-        if self.journal:
-            self.journal.close()
+        self.journal.close()
 
     def __enter__(self) -> "Engine":
         return self
@@ -176,7 +230,19 @@ class Engine:
         if self.read_only:
             raise UserError("This mission was opened only for questions.")
 
+    def _load_or_replace(self, settings: Settings, runtime: Runtime, load: Loader) -> None:
+        """A mission's own models may be gone, or too large for this machine."""
+        saved = resolution.inherited(settings, self.journal.identity, self.read_only)
+        try:
+            self._load(settings.updated(saved), runtime, load)
+        except UserError as error:
+            if settings.updated(saved) == settings:
+                raise
+            log.warning("Not using the models that the mission was made with. %s", error)
+            self._load(settings, runtime, load)
+
     def _load(self, given: Settings, runtime: Runtime, load: Loader) -> None:
+        given = resolution.before_loading(given, runtime)
         checkpoint = load(given.model, BACKBONES, runtime)
         backbone = BACKBONES[checkpoint.model.config.model_type](checkpoint, runtime, given.fps)
         del checkpoint  # the backbone has its own copy of the weights
@@ -192,11 +258,14 @@ class Engine:
         self.vocabulary = Vocabulary(scenes, regions) if scenes and regions else None
 
     def _begin(self) -> None:
-        if self.journal:
-            self.journal.begin(
-                resolution.identity_of(self.settings), self.memory.backbone.frames_per_block
-            )
-        self.mission = Mission(self.memory, self.indexes, self.journal)
+        boot = boot_id()
+        rebooted = self.journal.identity.get("boot") != boot
+        identity = {"boot": boot, "recording": self._recording}
+        identity["mission"] = self.journal.identity.get("mission") or secrets.token_hex(6)
+        self.journal.begin(resolution.identity_of(self.settings) | identity)
+        same_run = bool(self._recording)
+        self.mission = Mission(self.memory, self.indexes, self.journal, same_run, rebooted)
+        self._replayed = self.mission.timeline.newest_times() if same_run else {}
         self.finder = Finder(self.mission, self.vocabulary) if self.vocabulary else None
         self.observed = 0
         self.observing_seconds = 0.0
@@ -205,10 +274,25 @@ class Engine:
         settings = self.settings
         log.info("%s is ready on %s in %s", settings.model, settings.device, settings.dtype)
         log.info(self.memory.sizing())
+        if frames := self.mission.timeline.sampled:
+            log.info("Opened %s, with %d frames.", self.journal.folder, frames)
+        if damage := self.stats().damage:
+            log.warning("%s What cannot be read is a gap.", damage)
 
 
 def _load_index(kind: Any, name: str, runtime: Runtime, load: Loader) -> Any:
     return None if name == "none" else kind(load(name, kind.model_types, runtime), runtime)
+
+
+def _despite_damage(work: Callable[[], T], may_retry: Callable[[], bool] = lambda: True) -> T:
+    """A damaged record is a gap from the moment that it is found."""
+    for _ in range(MAX_RETRIES):
+        try:
+            return work()
+        except Missing:
+            if not may_retry():
+                raise
+    return work()
 
 
 def _refusal(error: Exception) -> tuple[Status, str]:

@@ -1,6 +1,5 @@
 """Gives every `auto` setting its value, and refuses those that cannot work together."""
 
-import logging
 from dataclasses import fields
 from pathlib import Path
 from typing import Any
@@ -13,39 +12,61 @@ from frameblend_ros.models.host import free_host_bytes
 from frameblend_ros.models.registry import choose_model
 from frameblend_ros.models.runtime import Runtime
 from frameblend_ros.settings import AUTO, Resolved, Settings
+from frameblend_ros.store.folders import new_folder
+from frameblend_ros.store.journal import Journal
 
-log = logging.getLogger(__name__)
-
-IDENTITY = ("model", "scene_index", "region_index", "memory")  # what a mission's contents rest on
+INDEXES = ("scene_index", "region_index")
+IDENTITY = ("model", *INDEXES, "memory")  # what a mission's contents rest on
 MAX_TEXT_TOKENS = 4096  # of a question and its answer together
 MIN_QUESTION_TOKENS = 128
 CLOSE_UP_BLOCKS = 2  # a glance and its crop may follow the retrieved frames
 
 
-def identity_of(settings: Settings | Resolved) -> dict[str, str]:
+def identity_of(settings: Resolved) -> dict[str, str]:
     """A model's folder is named in full, so that the mission opens from anywhere."""
     values = {name: getattr(settings, name) for name in IDENTITY}
-    for name in ("model", "scene_index", "region_index"):
+    for name in ("model", *INDEXES):
         folder = Path(values[name]).expanduser()
-        if values[name] not in (AUTO, "none") and folder.is_dir():
+        if values[name] != "none" and folder.is_dir():
             values[name] = str(folder.resolve())
     return values
 
 
-def before_loading(settings: Settings, saved: dict[str, str], runtime: Runtime) -> Settings:
-    """`saved` is the identity of the mission being resumed, if any."""
-    given = identity_of(settings)
-    for name, value in saved.items():
-        if given[name] not in (AUTO, value, getattr(Settings, name)):
-            raise UserError(
-                f"The mission in {settings.mission_dir} was made with {name} {value}, not "
-                f"{given[name]}. Leave {name} unset, or choose another mission_dir."
-            )
-    if saved:
-        log.info("Resuming %s, made with %s", settings.mission_dir, ", ".join(saved.values()))
-    settings = settings.updated(
-        {**saved, "device": str(runtime.device), "dtype": runtime.precision}
+def folder_of(settings: Settings) -> Path | None:
+    if settings.mission_dir in ("", "none"):
+        return None
+    return (
+        new_folder() if settings.mission_dir == "new" else Path(settings.mission_dir).expanduser()
     )
+
+
+def check_recording(journal: Journal, recording: str) -> None:
+    used = any(len(shelf.ids) for shelf in journal.all_of("frames"))
+    if recording and used and journal.identity.get("recording") != recording:
+        raise UserError(
+            f"{journal.folder} already holds a mission, which was not made from this recording "
+            "with these camera settings. Give --mission-dir a new folder, or none."
+        )
+
+
+def inherited(settings: Settings, saved: dict[str, str], read_only: bool) -> dict[str, str]:
+    """What a resumed mission chooses for the settings that were left alone.
+
+    A recorder takes only the indexes, which are slow to make again. Its model must keep up on the
+    machine as it now is.
+    """
+    if not read_only:
+        saved = {name: saved[name] for name in INDEXES if saved.get(name, "none") != "none"}
+    unset = [
+        name for name in IDENTITY if getattr(settings, name) in (AUTO, getattr(Settings, name))
+    ]
+    if settings.scene_index == "none":
+        unset = [name for name in unset if name not in INDEXES]
+    return {name: saved[name] for name in unset if name in saved}
+
+
+def before_loading(settings: Settings, runtime: Runtime) -> Settings:
+    settings = settings.updated({"device": str(runtime.device), "dtype": runtime.precision})
     if settings.memory == AUTO:
         settings = settings.updated({"memory": Settings.memory})
     if settings.memory not in MEMORIES:

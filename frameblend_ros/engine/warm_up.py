@@ -9,11 +9,12 @@ from frameblend_ros.models.indexes import IndexModels
 from frameblend_ros.questions.answering import Answering
 from frameblend_ros.questions.draft import Draft
 from frameblend_ros.records import Answer, Frame, Question
+from frameblend_ros.store.journal import Journal
 
 
 def warm_up(memory: Memory, models: IndexModels) -> None:
     """Run a throwaway mission. Kernels are general only once they have met two sizes."""
-    mission = Mission(memory, models, None)
+    mission = Mission(memory, models, Journal(None))
     noise = np.random.default_rng(0)
     decoder = memory.backbone.decoder
     for blocks, text in enumerate(("Who?", "Where was the box?", "What was on the left shelf?")):
@@ -26,4 +27,4 @@ def warm_up(memory: Memory, models: IndexModels) -> None:
     for length in GRAPHED_LENGTHS:
         memory.context.drop_text()
         memory.context.extend(decoder.embed([0] * length))
-    mission.archive.close()
+    mission.journal.close()

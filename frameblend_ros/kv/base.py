@@ -11,7 +11,6 @@ from frameblend_ros.kv.window import Window
 from frameblend_ros.models.backbone import Backbone
 from frameblend_ros.models.context import Context
 from frameblend_ros.settings import Resolved
-from frameblend_ros.store.archive import Archive
 
 
 class Ballot(NamedTuple):
@@ -25,6 +24,24 @@ class Retrieval(NamedTuple):
     ballots: list[Ballot]  # by layer
     grain: int  # tokens per id: 1, or a block's
     cold: frozenset[int] = frozenset()  # ids with no KVs, which count only if recomputed
+
+
+class Archive(ABC):
+    """What a mission keeps of its blocks outside the memory."""
+
+    @abstractmethod
+    def saved(self, kind: str) -> np.ndarray:
+        """The sorted blocks for which it has what `commit` returned under this name."""
+
+    @abstractmethod
+    def tensor(self, kind: str, block: int) -> Tensor | None: ...
+
+    @abstractmethod
+    def embeddings(self, block: int) -> Tensor:
+        """They are encoded again if they are not saved."""
+
+    @abstractmethod
+    def snapshot(self) -> dict[str, Tensor] | None: ...
 
 
 class Intake(ABC):
@@ -51,8 +68,8 @@ class Retriever(ABC):
     own_positions = False  # recomputation uses each layer's positions in place of 0, 1, 2, ...
 
     @abstractmethod
-    def blocks(self) -> np.ndarray:
-        """The sorted blocks of which something is left."""
+    def holds(self, blocks: np.ndarray) -> np.ndarray:
+        """Whether it can show the model something of each block."""
 
     @abstractmethod
     def retrieve(self, search: Search) -> Retrieval:
@@ -69,15 +86,24 @@ class Retriever(ABC):
 class Footprint(NamedTuple):
     nbytes: int  # of host memory in use
     slack_bytes: int = 0  # that may be held beyond those, however little is stored
-    frames_without_kvs: int = 0
+    blocks_with_kvs: int | None = None  # if it can do without them
+    blocks_held: int | None = None  # if it forgets by design
 
 
 class Keeper(ABC):
     """Saves and restores what it holds, and gives up host memory on demand."""
 
     @abstractmethod
-    def open(self, archive: Archive, blocks: list[int]) -> None:
-        """Start afresh, then take back these sorted blocks from the archive's journal."""
+    def open(self, archive: Archive) -> None:
+        """Start afresh, then take back what the archive has."""
+
+    @abstractmethod
+    def erase(self, blocks: np.ndarray) -> None:
+        """Leave no trace of these sorted blocks, which the archive has already lost."""
+
+    @abstractmethod
+    def can_spare(self, blocks: np.ndarray) -> np.ndarray:
+        """Whether the archive may drop each block's embeddings and keys."""
 
     def snapshot(self, block: int) -> dict[str, Tensor] | None:
         """A copy of the state after this block, when one is due and `open` would use it."""
@@ -89,10 +115,6 @@ class Keeper(ABC):
     @abstractmethod
     def shrink(self) -> bool:
         """Free some host memory at no loss of what can be recalled, if possible."""
-
-    @abstractmethod
-    def forget(self) -> int | None:
-        """Free host memory by losing a block for good, if that helps, and return which."""
 
 
 class Memory(Intake, Retriever, Keeper):

@@ -1,11 +1,11 @@
-"""The tiers of a block: KVs and embeddings on the host, embeddings only, then on disk."""
+"""The tiers of a block: KVs and embeddings on the host, embeddings only, then the archive."""
 
 from collections import deque
 
 from torch import Tensor
 
+from frameblend_ros.kv.base import Archive
 from frameblend_ros.models.backbone import Backbone
-from frameblend_ros.store.archive import Archive
 from frameblend_ros.store.slabs import Slabs
 
 MAX_SLAB_BYTES = 128 * 2**20
@@ -37,7 +37,7 @@ class BlockStore:
     def embeddings(self, block: int) -> Tensor:
         if block in self.held_embeddings:
             return self.held_embeddings[block]
-        return self.archive.tensor("embeddings", block)
+        return self.archive.embeddings(block)
 
     def drop(self, block: int) -> None:
         for slabs in (self.kvs, self.held_embeddings):
@@ -46,12 +46,12 @@ class BlockStore:
 
     def shrink(self) -> bool:
         """Move one block down a tier. Questions play no part, so that none affects the next."""
+        while self.redundant and self.redundant[0] not in self.kvs:
+            self.redundant.popleft()
         if self.kvs:
             self.kvs.drop(self.redundant.popleft() if self.redundant else self.kvs.oldest())
-            return True
-        if self.held_embeddings:
-            block = self.held_embeddings.oldest()
-            if self.archive.keep("embeddings", block, self.held_embeddings[block]):
-                self.held_embeddings.drop(block)
-                return True
-        return False
+        elif self.held_embeddings:
+            self.held_embeddings.drop(self.held_embeddings.oldest())
+        else:
+            return False
+        return True

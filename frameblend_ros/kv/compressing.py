@@ -1,25 +1,23 @@
 """What LiveVLM and HERMES share: a cache of bounded size on the device, which forgets."""
 
 from abc import abstractmethod
-from bisect import bisect_left
-from collections import deque
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from frameblend_ros.errors import UserError
-from frameblend_ros.kv.base import Footprint, Memory
+from frameblend_ros.kv.base import Archive, Footprint, Memory
 from frameblend_ros.kv.window import Prefilled
 from frameblend_ros.models.backbone import Backbone
 from frameblend_ros.models.context import NO_TOKEN, Context
 from frameblend_ros.settings import Resolved
-from frameblend_ros.store.archive import Archive
 from frameblend_ros.store.rows import Rows
 
 MIN_BLOCKS = 4
 HEADROOM = 8  # a compression frees this fraction of the budget, so that few frames pay for one
 SNAPSHOT_BLOCKS = {"cpu": 64, "cuda": 512}  # as many as can be prefilled again in a few seconds
+MAX_REPLAYED = 512  # blocks, when there is no snapshot
 
 
 def mean_attention(queries: Tensor, keys: Tensor) -> Tensor:
@@ -57,18 +55,30 @@ class CompressingMemory(Memory):
     def compress(self, length: int) -> None:
         """Shorten every layer to `length` slots."""
 
-    def open(self, archive: Archive, blocks: list[int]) -> None:
+    def open(self, archive: Archive) -> None:
         self.archive = archive
         self.length = 0
         self.held = np.empty(0, np.int64)  # the blocks that still have a token in some layer
-        self.evicted: deque[int] = deque()  # those that have none, until `forget` reports them
-        decoder = self.backbone.decoder
-        self.sources = Rows((decoder.hidden_size,), self.backbone.runtime.stored_dtype)
+        runtime = self.backbone.runtime
+        width = self.backbone.decoder.hidden_size
+        fitting = self.settings.host_budget_bytes // (width * runtime.stored_dtype.itemsize)
+        most = min(self.tokens.numel(), fitting) + self.block_tokens
+        self.sources = Rows(most, (width,), runtime.stored_dtype)
         if self.window:
             self.window.clear()
-        for block in blocks[bisect_left(blocks, self._restore_snapshot(blocks)) :]:
-            self.append(block, self.backbone.runtime.tensor(archive.tensor("embeddings", block)))
-            self.commit(block, redundant=False)
+        blocks = archive.saved("embeddings")
+        for block in blocks[blocks >= self._restore_snapshot(blocks)][-MAX_REPLAYED:].tolist():
+            if (embeddings := archive.tensor("embeddings", block)) is not None:
+                self.append(block, runtime.tensor(embeddings))
+                self.commit(block, redundant=False)
+
+    def erase(self, blocks: np.ndarray) -> None:
+        """Every layer must stay equally long, so the cache is built again."""
+        if np.isin(blocks, self.held).any():
+            self.open(self.archive)
+
+    def can_spare(self, blocks: np.ndarray) -> np.ndarray:
+        return ~self.holds(blocks)
 
     def append(self, block: int, embeddings: Tensor) -> None:
         size = self.block_tokens
@@ -96,7 +106,7 @@ class CompressingMemory(Memory):
             self.compress(slots - max(self.block_tokens, slots // HEADROOM))
             live = self._live_tokens()
             self.sources.drop(np.setdiff1d(self.sources.ids(), live, assume_unique=True))
-            self._hold(live, among=self.held)
+            self.held = np.unique(live // self.block_tokens)
         return {"embeddings": self.newest}
 
     def retract(self, block: int) -> None:
@@ -138,34 +148,29 @@ class CompressingMemory(Memory):
         places = self.places[layer].gather(0, slots) if whole else None
         self.context.arrange(layer, self.tokens[layer].gather(0, slots), places)
 
-    def blocks(self) -> np.ndarray:
-        return self.held
+    def holds(self, blocks: np.ndarray) -> np.ndarray:
+        return np.isin(blocks, self.held)
 
     def embeddings(self, tokens: Tensor) -> Tensor:
         ids = tokens.numpy()
-        # Blocks go to the archive oldest first.
-        spilled = np.searchsorted(ids, self.sources.ids()[0]) if self.sources.count else len(ids)
-        parts = [self.archive.embeddings(ids[:spilled], self.block_tokens)] if spilled else []
-        parts.append(self.sources.get(ids[spilled:]))
+        size = self.block_tokens
+        # Blocks are left to the archive oldest first.
+        old = ids[ids < self.sources.ids()[0]] if self.sources.count else ids
+        parts = [
+            self.archive.embeddings(block)[old[old // size == block] % size]
+            for block in np.unique(old // size).tolist()
+        ]
+        parts.append(self.sources.get(ids[len(old) :]))
         return torch.cat([self.backbone.runtime.tensor(part) for part in parts])
 
     def shrink(self) -> bool:
-        if not self.sources.count:
-            return False
         ids = self.sources.ids()
-        block = int(ids[0]) // self.block_tokens
-        ids = ids[ids // self.block_tokens == block]
-        whole = self.sources.values.new_zeros(self.block_tokens, self.backbone.decoder.hidden_size)
-        whole[ids % self.block_tokens] = self.sources.get(ids)
-        if kept := self.archive.keep("embeddings", block, whole):
-            self.sources.drop(ids)
-        return kept
-
-    def forget(self) -> int | None:
-        return self.evicted.popleft() if self.evicted else None
+        if len(ids):
+            self.sources.drop(ids[ids // self.block_tokens == ids[0] // self.block_tokens])
+        return bool(len(ids))
 
     def footprint(self) -> Footprint:
-        return Footprint(self.sources.nbytes + self.least_bytes)
+        return Footprint(self.sources.nbytes + self.least_bytes, blocks_held=len(self.held))
 
     @property
     def least_bytes(self) -> int:
@@ -183,10 +188,6 @@ class CompressingMemory(Memory):
     def _live_tokens(self) -> np.ndarray:
         tokens = self.tokens[:, : self.length].unique().cpu().numpy()
         return tokens[tokens != NO_TOKEN]
-
-    def _hold(self, live: np.ndarray, among: np.ndarray) -> None:
-        self.held = np.unique(live // self.block_tokens)
-        self.evicted.extend(np.setdiff1d(among, self.held).tolist())
 
     def _prefill_on_cache(self, hidden: Tensor, new: slice) -> None:
         """The frameworks' original prefill: a block attends to the whole compressed cache."""
@@ -206,7 +207,7 @@ class CompressingMemory(Memory):
             queries = decoder.rotate(qkv[:, : decoder.heads], *rotation)
             hidden = layer.finish(hidden, context.attend(layer.index, queries))
 
-    def _restore_snapshot(self, blocks: list[int]) -> int:
+    def _restore_snapshot(self, blocks: np.ndarray) -> int:
         """Return the first block that the snapshot lacks. One that no longer fits lacks all."""
         state = self.archive.snapshot()
         if not state or state["kv"].shape[1] > self.kv.shape[1] - self.block_tokens:
@@ -218,6 +219,5 @@ class CompressingMemory(Memory):
         self.length = state["kv"].shape[1]
         for name in ("kv", "tokens", "places"):
             getattr(self, name)[:, : self.length] = state[name]
-        covered = np.array(blocks[: bisect_left(blocks, after)])
-        self._hold(self._live_tokens(), covered)  # embeddings stay on disk
+        self.held = np.unique(self._live_tokens() // self.block_tokens)  # embeddings stay on disk
         return after

@@ -7,13 +7,14 @@ import torch
 from torch import Tensor
 
 from frameblend_ros.errors import UserError
-from frameblend_ros.kv.base import Ballot, Footprint, Memory, Retrieval
+from frameblend_ros.kv.base import Archive, Ballot, Footprint, Memory, Retrieval
 from frameblend_ros.kv.block_store import BlockStore
 from frameblend_ros.kv.search import Search
 from frameblend_ros.models.backbone import Backbone
 from frameblend_ros.settings import Resolved
-from frameblend_ros.store.archive import Archive
 from frameblend_ros.store.rows import Rows
+
+KEYS_SHARE = 0.25  # of the host budget. Beyond it the oldest blocks get a layer's mean score
 
 
 class ReKv(Memory):
@@ -29,13 +30,17 @@ class ReKv(Memory):
             )
         return backbone.blocks_for(settings.retrieve_frames) * backbone.block_tokens
 
-    def open(self, archive: Archive, blocks: list[int]) -> None:
+    def open(self, archive: Archive) -> None:
         decoder = self.backbone.decoder
-        self.store = BlockStore(self.backbone, archive, self.settings.host_budget_bytes)
+        budget = self.settings.host_budget_bytes
+        self.store = BlockStore(self.backbone, archive, budget)
         # Each block's mean raw key, in every layer.
-        self.index = Rows((len(decoder.layers), decoder.kv_heads * decoder.head_size))
-        for block in sorted(archive.saved("keys").intersection(blocks)):
-            self.index.add([block], archive.tensor("keys", block)[None])
+        shape = (len(decoder.layers), decoder.kv_heads * decoder.head_size)
+        most = int(np.clip(KEYS_SHARE * budget / (4 * math.prod(shape)), 2, 2**20))
+        self.index = Rows(most, shape, torch.float32)
+        for block in archive.saved("keys")[-most:].tolist():
+            if (keys := archive.tensor("keys", block)) is not None and keys.shape == shape:
+                self.index.add([block], keys[None])
         self.loaded: list[list[int]] = []
         self.places = torch.empty(0, 1, dtype=torch.long, device=self.backbone.runtime.device)
         if self.window:
@@ -59,8 +64,26 @@ class ReKv(Memory):
         self.store.drop(block)
         self.index.drop([block])
 
-    def blocks(self) -> np.ndarray:
-        return self.index.ids()
+    def erase(self, blocks: np.ndarray) -> None:
+        self.index.drop(blocks)
+        for block in blocks.tolist():
+            self.store.drop(block)
+        # Later KVs attended to those blocks: by one window further in each layer.
+        reach = len(self.index.values[0]) * math.ceil(
+            self.settings.prefill_window / self.block_tokens
+        )
+        for block in list(self.store.kvs.slot_of):
+            if np.diff(np.searchsorted(blocks, [block - reach, block])):
+                self.store.kvs.drop(block)
+        if self.window and len(blocks) and blocks[-1] + reach >= self.index.owners.max(initial=0):
+            self.window.clear()
+
+    def can_spare(self, blocks: np.ndarray) -> np.ndarray:
+        """With no scene index, the keys are all that a block can be found by."""
+        return np.full(len(blocks), self.settings.scene_index != "none")
+
+    def holds(self, blocks: np.ndarray) -> np.ndarray:
+        return blocks >= 0
 
     def retrieve(self, search: Search) -> Retrieval:
         layers = len(self.backbone.decoder.layers)
@@ -69,10 +92,12 @@ class ReKv(Memory):
             ballots = [self._choose(search, torch.zeros(len(search.blocks)))] * layers
         else:
             ballots = []
-            rows = self.index.locate(search.blocks.numpy())
+            keyed = torch.from_numpy(np.isin(search.blocks.numpy(), self.index.owners))
+            rows = self.index.locate(search.blocks[keyed].numpy())
             for layer, query in self.context.probe(search.question):
                 # Summing a group's queries first gives ReKV's score from a smaller index.
-                scores = self.index.dot(rows, query.sum(1).flatten().cpu(), layer)
+                own = self.index.dot(rows, query.sum(1).flatten().cpu(), layer)
+                scores = own.mean().nan_to_num().repeat(len(keyed)).masked_scatter_(keyed, own)
                 ballots.append(self._choose(search, scores))
                 self.loaded.append(self._present(ballots[-1], set()))
                 self._fill(layer, self.loaded[-1], set())
@@ -110,15 +135,18 @@ class ReKv(Memory):
         size = self.block_tokens
         runtime = self.backbone.runtime
         blocks, order = (tokens // size).unique_consecutive(return_inverse=True)
-        parts = [self.store.embeddings(block) for block in blocks.tolist()]
-        whole = torch.cat([part.to(runtime.device, non_blocking=True) for part in parts])
+        parts = []
+        for block in blocks.tolist():
+            self.context.poll()  # one that must be encoded again takes as long as a frame
+            parts.append(self.store.embeddings(block).to(runtime.device, non_blocking=True))
+        whole = torch.cat(parts)
         return runtime.tensor(
             whole if len(whole) == len(tokens) else whole[order * size + tokens % size]
         )
 
     def footprint(self) -> Footprint:
-        cold = (self.index.count - len(self.store.kvs)) * self.backbone.frames_per_block
-        return Footprint(self.store.nbytes + self.index.nbytes, self.store.slack_bytes, cold)
+        store = self.store
+        return Footprint(store.nbytes + self.index.nbytes, store.slack_bytes, len(store.kvs))
 
     @property
     def least_bytes(self) -> int:
@@ -135,18 +163,8 @@ class ReKv(Memory):
             f"An hour of moving footage adds {kvs:.2f} GiB of KVs and {embeddings:.2f} GiB of "
             f"embeddings. The host budget of {budget:.2f} GiB holds both for "
             f"{budget / (kvs + embeddings):.1f} h, and embeddings for {budget / embeddings:.1f} h; "
-            "then they go to disk."
+            "older frames are read from the journal or encoded again."
         )
 
     def shrink(self) -> bool:
         return self.store.shrink()
-
-    def forget(self) -> int | None:
-        blocks = self.blocks()
-        if len(blocks) < 3:
-            return None
-        # The hole that is smallest for its age, so that the old past thins out evenly.
-        holes = (blocks[2:] - blocks[:-2]) / (blocks[-1] - blocks[1:-1])
-        block = int(blocks[1 + holes.argmin()])
-        self.retract(block)
-        return block

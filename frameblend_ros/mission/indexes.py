@@ -1,22 +1,22 @@
-"""What the indexes hold of each keyframe: a scene vector, and regions."""
+"""What the indexes hold of each keyframe: a scene vector, and regions. Both are read as needed."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
+import torch
 from torch import Tensor
 
+from frameblend_ros.models import region_codes
 from frameblend_ros.models.indexes import IndexModels
 from frameblend_ros.models.region_index import Regions
-from frameblend_ros.store.archive import Archive
-from frameblend_ros.store.journal import Items
-from frameblend_ros.store.rows import Rows
-from frameblend_ros.store.shelf import Shelf
+from frameblend_ros.store.journal import Journal
 
 # Cosines between scene vectors.
 SAME_VIEW = 0.98
 SAME_SCENE = 0.88
-SCAN_KEYFRAMES = 32  # at once, so that their regions stay in a CPU's cache
+SCAN_KEYFRAMES = 64  # at once, so that their regions stay in a CPU's cache
+CHECKED_KEYFRAMES = 8192  # checksums would double a longer scan. What it chooses is checked
 
 
 class Indexed(NamedTuple):
@@ -27,54 +27,68 @@ class Indexed(NamedTuple):
 
 
 class Indexes:
-    def __init__(self, models: IndexModels, archive: Archive, keyframes: set[int]) -> None:
+    def __init__(self, models: IndexModels, journal: Journal) -> None:
         self.models = models
-        self.scenes = Rows((models.scenes.width if models.scenes else 0,))
-        for keyframe in sorted(archive.saved("scene") & keyframes):
-            self.scenes.add([keyframe], archive.tensor("scene", keyframe)[None])
-        self.regions = Shelf(archive, "regions")
-        self.last_scene: Tensor | None = None
+        self._scenes, self._codes, self._rests = map(journal.shelf, ("scenes", "codes", "regions"))
+        self._scene = np.dtype([("vector", "<f2", models.scenes.width if models.scenes else 0)])
+        self._last_scenes: dict[str, Tensor] = {}  # by camera
 
-    @property
-    def nbytes(self) -> int:
-        return self.scenes.nbytes + self.regions.nbytes
+    def has_scene(self, keyframes: np.ndarray) -> np.ndarray:
+        """True also where there is no such index, since then nothing is lacking."""
+        return self._scenes.holds(keyframes) | (self.models.scenes is None)
 
-    def holds(self, keyframes: np.ndarray) -> np.ndarray:
-        return np.isin(keyframes, self.scenes.owners) | (self.models.scenes is None)
+    def has_regions(self, keyframes: np.ndarray) -> np.ndarray:
+        held = self._codes.holds(keyframes) & self._rests.holds(keyframes)
+        return held | (self.models.regions is None)
 
-    def see(self, picture: Tensor) -> Indexed:
-        scenes, regions = self.models
+    def see(self, picture: Tensor, scene: bool = True, regions: bool = True) -> Indexed:
+        models = self.models
         return Indexed(
-            scenes.picture_vector(picture) if scenes else None,
-            regions.regions(picture) if regions else None,
+            models.scenes.picture_vector(picture) if models.scenes and scene else None,
+            models.regions.regions(picture) if models.regions and regions else None,
         )
 
-    def add(self, keyframe: int, seen: Indexed) -> Items:
-        """Return what the journal needs."""
-        items: Items = {}
+    def add(self, keyframe: int, seen: Indexed) -> None:
         if seen.scene is not None:
-            items["scene", keyframe] = scene = seen.scene.cpu()
-            self.scenes.add([keyframe], scene[None])
-        if seen.regions and self.models.regions:
-            items["regions", keyframe] = packed = self.models.regions.pack(seen.regions)
-            self.regions.put(keyframe, packed)
-        return items
+            self._scenes.put(keyframe, seen.scene.cpu().half().numpy().tobytes())
+        if seen.regions:
+            code, rest = region_codes.encode(*(part.cpu().numpy() for part in seen.regions))
+            self._codes.put(keyframe, code)
+            self._rests.put(keyframe, rest)
 
-    def repeats_the_last(self, seen: Indexed) -> bool:
+    def repeats_the_last(self, seen: Indexed, camera: str) -> bool:
         if seen.scene is None:
             return False
-        last = self.last_scene
-        self.last_scene = seen.scene.cpu()
-        return last is not None and float(last @ self.last_scene) > SAME_VIEW
+        last = self._last_scenes.get(camera)
+        self._last_scenes[camera] = scene = seen.scene.cpu()
+        return last is not None and float(last @ scene) > SAME_VIEW
 
-    def scan(self, keyframes: list[int]) -> Iterator[np.ndarray]:
-        """Yield the keyframes' region records [keyframes, regions], a few at a time."""
-        assert self.models.regions
+    def scenes(self, keyframes: np.ndarray) -> Tensor:
+        return torch.cat(list(self._scene_vectors(keyframes)))
+
+    def cosines(self, keyframes: np.ndarray, texts: Tensor) -> Tensor:
+        """`texts` is [width], or [width, texts], which adds a last axis."""
+        return torch.cat([part @ texts for part in self._scene_vectors(keyframes)]).nan_to_num_()
+
+    def scan(self, keyframes: np.ndarray) -> Iterator[np.ndarray]:
+        """Yield the keyframes' regions [keyframes, regions], a few at a time."""
+        code, rest, whole = self._layouts
         for start in range(0, len(keyframes), SCAN_KEYFRAMES):
             part = keyframes[start : start + SCAN_KEYFRAMES]
-            data = bytearray().join(self.regions[keyframe] for keyframe in part)
-            yield np.frombuffer(data, self.models.regions.record).reshape(len(part), -1)
+            codes = np.concatenate(list(self._codes.rows(part, code)))
+            rests = np.concatenate(list(self._rests.rows(part, rest)))
+            yield region_codes.joined(codes, rests, whole)
 
-    def drop(self, keyframe: int) -> None:
-        self.scenes.drop([keyframe])
-        self.regions.drop(keyframe)
+    def rough_logits(self, keyframes: np.ndarray, query: region_codes.Query) -> np.ndarray:
+        """Each keyframe's best, by the short codes."""
+        parts = self._codes.rows(keyframes, self._layouts[0], checked=False)
+        return np.concatenate([query.rough_logits(codes).max(1) for codes in parts])
+
+    @property
+    def _layouts(self) -> tuple[np.dtype, np.dtype, np.dtype]:
+        assert self.models.regions
+        return region_codes.layouts(self.models.regions.count, self.models.regions.width)
+
+    def _scene_vectors(self, keyframes: np.ndarray) -> Iterator[Tensor]:
+        for rows in self._scenes.rows(keyframes, self._scene, len(keyframes) <= CHECKED_KEYFRAMES):
+            yield torch.from_numpy(rows["vector"]).float()

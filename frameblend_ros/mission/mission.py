@@ -1,154 +1,147 @@
-"""One mission: takes frames in, keeps them within the host budget, and journals them."""
+"""One mission: takes frames in, and gives back their pictures and indexes."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
 from frameblend_ros.kv.base import Memory
 from frameblend_ros.mission import pictures
-from frameblend_ros.mission.indexes import Indexed, Indexes
+from frameblend_ros.mission.blocks import Blocks
+from frameblend_ros.mission.clock import MissionClock
+from frameblend_ros.mission.erasing import erase
+from frameblend_ros.mission.indexes import Indexes
 from frameblend_ros.mission.prefill import Prefill
-from frameblend_ros.mission.timeline import NO_BLOCK, Timeline
+from frameblend_ros.mission.timeline import Timeline
+from frameblend_ros.mission.upkeep import Upkeep
 from frameblend_ros.models.indexes import IndexModels
 from frameblend_ros.models.pixels import upload
 from frameblend_ros.records import Box, Evidence, Frame
-from frameblend_ros.store.archive import Archive
-from frameblend_ros.store.journal import Entry, Items, Journal
-from frameblend_ros.store.shelf import Shelf
+from frameblend_ros.store.entries import NO_BLOCK, Entry
+from frameblend_ros.store.journal import Journal
 
-MAX_DOWNTIME = 30 * 24 * 3600  # seconds; a larger step in the stamps is taken for another clock
+MAX_CATCH_UP = 256  # keyframes that one question indexes, of those that lack an index
+
+
+class _Stored(NamedTuple):
+    """A camera's newest keyframe."""
+
+    cells: np.ndarray
+    entry: Entry
 
 
 class Mission:
-    def __init__(self, memory: Memory, models: IndexModels, journal: Journal | None) -> None:
+    def __init__(
+        self,
+        memory: Memory,
+        models: IndexModels,
+        journal: Journal,
+        same_run: bool = False,
+        rebooted: bool = False,
+    ) -> None:
         self.memory = memory
         self.backbone = memory.backbone
         self.settings = memory.settings
         self.journal = journal
-        self.archive = Archive(journal)
-        resumed = journal if journal and journal.resumed else None
-        self.timeline = Timeline(resumed.entries() if resumed else [])
-        self.next_id = resumed.next_id() if resumed else 0
-        self.keyframes = Shelf(self.archive, "keyframe")  # JPEGs
-        self.indexes = Indexes(models, self.archive, set(self.timeline.keyframes))
-        blocks = [block for block in self.timeline.blocks if block != NO_BLOCK]
-        memory.open(self.archive, sorted(self.archive.saved("embeddings").intersection(blocks)))
-        self.prefill = Prefill(memory, self.backbone, self.archive, blocks)
-        self.origin: float | None = None  # the caller's clock at mission time 0
-        self.last_cells: np.ndarray | None = None  # of the newest keyframe
+        self.timeline = timeline = Timeline(journal)
+        self.clock = MissionClock(timeline, 1 / self.settings.fps, same_run, rebooted)
+        self.pictures = journal.shelf("pictures")
+        self.indexes = Indexes(models, journal)
+        self.blocks = Blocks(timeline, self.backbone, self.picture)
+        memory.open(self.blocks)
+        next_block = int(timeline.columns["block"].max(initial=NO_BLOCK)) + 1
+        self.prefill = Prefill(memory, self.blocks, next_block, journal.writing)
+        self.upkeep = Upkeep(memory, timeline, lambda frames: self.erase(frames, damaged_too=False))
+        self._stored: dict[str, _Stored] = {}
+        self._prefilled_camera = ""
+        keyframes = timeline.keyframes
+        indexed = self.indexes.has_scene(keyframes) & self.indexes.has_regions(keyframes)
+        self.unindexed = keyframes[~indexed & self.pictures.holds(keyframes)]  # at the start
+        self.upkeep.run()
 
-    @property
-    def nbytes(self) -> int:
-        parts = (self.memory.footprint(), self.timeline, self.keyframes, self.indexes)
-        return sum(part.nbytes for part in parts)
-
-    def observe(self, frame: Frame) -> None:
-        t = self._mission_time(frame)
-        block = None if frame.glance else self.prefill.block
-        entry = Entry(
-            self.next_id,
-            t,
-            frame.stamp_ns,
-            frame.wall_ns,
-            frame.pose,
-            self.next_id,
-            block,
-            frame.camera,
-        )
+    def observe(self, frame: Frame) -> Entry | None:
+        """Return None for a glance that showed nothing new."""
+        t, wall_ns = self.clock.read(frame)
+        key = int(self.timeline.columns["id"][-1]) + 1 if len(self.timeline) else 0
+        entry = Entry(key, t, frame.stamp_ns, wall_ns, key, NO_BLOCK, frame.pose, frame.eye)
+        entry = entry._replace(camera=frame.camera, lens=frame.lens, run=self.clock.run)
         cells = pictures.cells(frame.rgb)
-        items: Items = {}
-        if self._is_new(cells, frame.glance):
-            items = self._remember(frame.rgb, entry)
-            self.last_cells = cells
+        last = self._stored.get(frame.camera)
+        if last is None or self._is_new(last, cells, frame.glance):
+            entry = self._remember(frame, entry)
+            self._stored[frame.camera] = _Stored(cells, entry)
         elif frame.glance:
-            return
+            return None
         else:
-            last = self.timeline.entries[-1]
-            entry = entry._replace(keyframe=last.keyframe, block=last.block)
-        self.next_id += 1
+            entry = entry._replace(keyframe=last.entry.keyframe, block=last.entry.block)
         self.timeline.add(entry)
-        if self.journal:
-            self.journal.add(entry, items)
-            filled = block is not None and ("embeddings", block) in items
-            if filled and (state := self.memory.snapshot(self.prefill.block - 1)):
-                self.journal.save_snapshot(state)
-        self.keep_to_budget()
+        self.upkeep.run()
+        return entry
+
+    def erase(self, frames: np.ndarray, damaged_too: bool) -> None:
+        """Take a mask."""
+        blocks = erase(self.timeline, frames, damaged_too)
+        if self.prefill.block in blocks:
+            self.prefill.abandon_block()
+        self.memory.erase(blocks)
 
     def remembered(self, keyframes: np.ndarray) -> np.ndarray:
         """Those of the sorted keyframes that the memory can show the model."""
-        lent = [self.prefill.block] if self.prefill.waiting else []
-        held = np.isin(self.timeline.blocks_of(keyframes), np.append(self.memory.blocks(), lent))
+        blocks = self.timeline.blocks_of(keyframes)
+        held = self.memory.holds(blocks) | (blocks == self.prefill.block)
         return self.searchable(keyframes[held])
 
     def searchable(self, keyframes: np.ndarray) -> np.ndarray:
-        return keyframes[self.keyframes.holds(keyframes) & self.indexes.holds(keyframes)]
+        return keyframes[self.pictures.holds(keyframes) & self.indexes.has_scene(keyframes)]
 
     def picture(self, keyframe: int) -> np.ndarray:
-        return pictures.from_jpeg(self.keyframes[keyframe])
+        try:
+            return pictures.decoded(self.pictures[keyframe])
+        except pictures.UNREADABLE as error:  # an old format had no checksums
+            raise self.pictures.lose(np.array([keyframe])) from error
 
-    def add_regions(self, keyframe: int) -> None:
-        """For a keyframe that was stored without them."""
-        assert self.indexes.models.regions
-        picture = upload(self.picture(keyframe), self.backbone.runtime)
-        regions = self.indexes.models.regions.regions(picture)
-        items = self.indexes.add(keyframe, Indexed(None, regions))
-        if self.journal:
-            self.journal.add(None, items)
-        self.keep_to_budget()
+    def index(self, keyframes: np.ndarray, poll: Callable[[], None], regions: bool = True) -> None:
+        """Make what the first few of these keyframes lack, after damage or a change of model."""
+        indexes = self.indexes
+        keyframes = keyframes[self.pictures.holds(keyframes)]
+        lacks = np.stack([~indexes.has_scene(keyframes), ~indexes.has_regions(keyframes) & regions])
+        for place in np.flatnonzero(lacks.any(0))[:MAX_CATCH_UP]:
+            poll()
+            keyframe = int(keyframes[place])
+            picture = upload(self.picture(keyframe), self.backbone.runtime)
+            indexes.add(keyframe, indexes.see(picture, *lacks[:, place]))
+            self.upkeep.store()
 
     def evidence(self, entry: Entry, score: float, box: Box | None = None) -> Evidence:
-        thumbnail = pictures.thumbnail(self.keyframes[entry.keyframe])
-        return Evidence(
-            entry.t,
-            entry.stamp_ns,
-            score,
-            entry.pose,
-            thumbnail,
-            entry.id,
-            entry.camera,
-            entry.wall_ns,
-            box,
-        )
+        thumbnail = pictures.thumbnail(self.picture(entry.keyframe))
+        seen = Evidence(entry.t, entry.stamp_ns, score, entry.pose, thumbnail, entry.id)
+        return replace(seen, camera=entry.camera, wall_ns=entry.wall_ns, box=box)
 
-    def keep_to_budget(self) -> None:
-        slack = self.memory.footprint().slack_bytes
-        while self.nbytes + slack > self.settings.host_budget_bytes:
-            if self.memory.shrink() or self.keyframes.shrink() or self.indexes.regions.shrink():
-                continue
-            if (block := self.memory.forget()) is None:
-                return
-            for keyframe in self.timeline.keyframes_with(block):
-                self.indexes.drop(keyframe)
-                self.keyframes.drop(keyframe)
-
-    def _is_new(self, cells: np.ndarray, glance: bool) -> bool:
-        if self.last_cells is None:
+    def _is_new(self, last: _Stored, cells: np.ndarray, glance: bool) -> bool:
+        if last.entry.keyframe not in self.pictures:
             return True
         # The memory has not seen what only a glance showed.
-        if not glance and (
-            not self.settings.merge_still_frames or self.timeline.entries[-1].block is None
-        ):
+        if not glance and (not self.settings.merge_still_frames or last.entry.block == NO_BLOCK):
             return True
-        return pictures.changed(self.last_cells, cells)
+        return pictures.changed(last.cells, cells)
 
-    def _remember(self, rgb: np.ndarray, entry: Entry) -> Items:
-        picture = upload(rgb, self.backbone.runtime)
-        # A GPU starts on all of this at once, and works while the host makes the JPEG.
+    def _remember(self, frame: Frame, entry: Entry) -> Entry:
+        if not frame.glance:
+            if frame.camera != self._prefilled_camera:
+                self.prefill.close_block(entry.t)
+            self._prefilled_camera = frame.camera
+            entry = entry._replace(block=self.prefill.block)
+        picture = upload(frame.rgb, self.backbone.runtime)
+        # A GPU starts on all of this at once, and works while the host compresses the picture.
         seen = self.indexes.see(picture)
-        if entry.block is not None:
+        if not frame.glance:
             self.prefill.start(picture, entry.t)
-        jpeg = pictures.keyframe(rgb)
+        self.pictures.put(entry.keyframe, pictures.keyframe(frame.rgb))
+        if frame.depth is not None:
+            self.journal.put("depths", entry.keyframe, pictures.packed_depth(frame.depth))
         self.backbone.runtime.wait()
-
-        self.keyframes.put(entry.keyframe, jpeg)
-        items = {("keyframe", entry.keyframe): jpeg} | self.indexes.add(entry.keyframe, seen)
-        if entry.block is not None:
-            items |= self.prefill.finish(rgb, self.indexes.repeats_the_last(seen))
-        return items
-
-    def _mission_time(self, frame: Frame) -> float:
-        if self.origin is None:
-            self.origin = frame.t
-            if self.timeline.entries:  # resumed: the stamps tell how long we were away
-                last = self.timeline.entries[-1]
-                away = (frame.stamp_ns - last.stamp_ns) / 1e9
-                self.origin -= last.t + (away if 0 < away < MAX_DOWNTIME else 1 / self.settings.fps)
-        return max(self.timeline.now, round(frame.t - self.origin, 6))
+        self.indexes.add(entry.keyframe, seen)
+        if not frame.glance:
+            self.prefill.finish(self.indexes.repeats_the_last(seen, frame.camera))
+        return entry

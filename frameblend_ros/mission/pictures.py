@@ -12,6 +12,7 @@ from frameblend_ros.records import Box
 # Along the longer side.
 KEYFRAME_PIXELS = 768
 THUMBNAIL_PIXELS = 320
+DEPTH_PIXELS = 80
 CLOSE_UP_PIXELS = 96  # the least
 CLOSE_UP_MARGIN = 1.5
 CELL_PIXELS = 8  # the least; averaging over a cell removes most sensor noise
@@ -19,6 +20,7 @@ MAX_CELLS = 120  # along the longer side
 # The change in one cell, out of 255, that always counts and that never does.
 CLEAR_CHANGE = 16
 NEGLIGIBLE_CHANGE = 6
+UNREADABLE = (OSError, ValueError, Image.DecompressionBombError)  # what `decoded` may raise
 
 
 def to_jpeg(rgb: np.ndarray, quality: int) -> bytes:
@@ -26,22 +28,33 @@ def to_jpeg(rgb: np.ndarray, quality: int) -> bytes:
     return cv2.imencode(".jpg", bgr, [cv2.IMWRITE_JPEG_QUALITY, quality])[1].tobytes()
 
 
-def from_jpeg(data: bytes) -> np.ndarray:
-    return np.array(Image.open(io.BytesIO(data)))
+def decoded(data: bytes) -> np.ndarray:
+    return np.array(Image.open(io.BytesIO(data), formats=("WEBP", "JPEG")).convert("RGB"))
 
 
 def keyframe(rgb: np.ndarray) -> bytes:
-    return to_jpeg(_shrunk(rgb, max(rgb.shape[:2]) / KEYFRAME_PIXELS), quality=85)
+    """WebP, which takes half the disk of a JPEG as good."""
+    picture = Image.fromarray(_shrunk(rgb, max(rgb.shape[:2]) / KEYFRAME_PIXELS))
+    picture.save(data := io.BytesIO(), "WEBP", quality=75, method=2)
+    return data.getvalue()
 
 
-def thumbnail(keyframe: bytes) -> bytes:
-    picture = Image.open(io.BytesIO(keyframe))
-    if max(picture.size) <= THUMBNAIL_PIXELS:
-        return keyframe
-    factor = max(picture.size) / THUMBNAIL_PIXELS
-    picture.draft("RGB", (math.ceil(picture.width / factor), math.ceil(picture.height / factor)))
-    rgb = np.asarray(picture)
+def thumbnail(rgb: np.ndarray) -> bytes:
     return to_jpeg(_shrunk(rgb, max(rgb.shape[:2]) / THUMBNAIL_PIXELS), quality=80)
+
+
+def packed_depth(metres: np.ndarray) -> bytes:
+    """A small PNG of millimetres. Depths are picked, since a mean across an edge is nowhere."""
+    step = math.ceil(max(metres.shape) / DEPTH_PIXELS)
+    size = [math.ceil(side / step) for side in metres.shape[::-1]]
+    picked = cv2.resize(metres.astype(np.float32), size, interpolation=cv2.INTER_NEAREST_EXACT)
+    known = (picked > 0) & (picked < 65)
+    return cv2.imencode(".png", np.where(known, picked * 1000, 0).astype(np.uint16))[1].tobytes()
+
+
+def unpacked_depth(data: bytes) -> np.ndarray:
+    """Metres, and 0 where unknown."""
+    return np.asarray(Image.open(io.BytesIO(data))) / 1000
 
 
 def close_up(rgb: np.ndarray, box: Box) -> np.ndarray:

@@ -3,52 +3,47 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-import numpy as np
 from torch import Tensor
 
-from frameblend_ros.kv.base import Intake
-from frameblend_ros.mission import pictures
-from frameblend_ros.models.backbone import Backbone
-from frameblend_ros.models.pixels import upload
-from frameblend_ros.store.archive import Archive
-from frameblend_ros.store.journal import Items
+from frameblend_ros.kv.base import Memory
+from frameblend_ros.mission.blocks import Blocks
 
 
 class Prefill:
-    def __init__(
-        self, memory: Intake, backbone: Backbone, archive: Archive, blocks: list[int]
-    ) -> None:
-        """`blocks` has the block of each keyframe so far."""
+    def __init__(self, memory: Memory, archive: Blocks, block: int, saving: bool) -> None:
         self.memory = memory
-        self.backbone = backbone
-        self.saving = archive.journal is not None
+        self.backbone = memory.backbone
+        self.archive = archive
+        self.block = block  # the one that is being filled
+        self.saving = saving  # for a later run, which alone needs keys and snapshots
         self.waiting: list[Tensor] = []  # pictures whose block is not yet full
-        highest = max(archive.saved("embeddings"), default=-1)
-        self.block = max([highest, *blocks]) + 1  # the one that is being filled
-        members = blocks.count(self.block - 1) if self.block - 1 > highest else 0
-        if members and archive.saved("waiting") >= set(range(members)):
-            self.block -= 1
-            saved = (archive.read("waiting", place) for place in range(members))
-            self.waiting = [upload(pictures.from_jpeg(jpeg), backbone.runtime) for jpeg in saved]
 
     def start(self, picture: Tensor, t: float) -> None:
         """A GPU returns at once, and works on. `finish` must follow, once it is done."""
-        members = [*self.waiting, picture]
-        if len(members) == self.backbone.frames_per_block:
-            self.memory.append(self.block, self.backbone.encode(members, t))
-            self.waiting = []
-        else:
-            self.waiting.append(picture.clone())
+        self.waiting.append(picture.clone() if self.backbone.frames_per_block > 1 else picture)
+        if len(self.waiting) == self.backbone.frames_per_block:
+            self._append(t)
 
-    def finish(self, rgb: np.ndarray, redundant: bool) -> Items:
-        """Return what the journal needs."""
+    def finish(self, redundant: bool) -> None:
         if self.waiting:
-            place = len(self.waiting) - 1
-            return {("waiting", place): pictures.to_jpeg(rgb, quality=95)} if self.saving else {}
-        block = self.block
+            return
+        for kind, part in self.memory.commit(self.block, redundant).items():
+            if self.saving or kind == "embeddings":
+                self.archive.save(kind, self.block, part)
+        if self.saving and (state := self.memory.snapshot(self.block)):
+            self.archive.save_snapshot(self.block, state)
         self.block += 1
-        kept = self.memory.commit(block, redundant)
-        return {(kind, block): part.clone() for kind, part in kept.items() if self.saving}
+
+    def close_block(self, t: float) -> None:
+        """Let a picture go without its partner, as the next comes from another camera."""
+        if self.waiting:
+            self._append(t)
+            self.backbone.runtime.wait()
+            self.finish(redundant=False)
+
+    def abandon_block(self) -> None:
+        self.waiting = []
+        self.block += 1
 
     @contextmanager
     def up_to_date(self, now: float) -> Iterator[None]:
@@ -62,3 +57,7 @@ class Prefill:
         finally:
             self.backbone.runtime.wait()
             self.memory.retract(self.block)
+
+    def _append(self, t: float) -> None:
+        members, self.waiting = self.waiting, []
+        self.memory.append(self.block, self.backbone.encode(members, t))

@@ -1,59 +1,123 @@
 """When and where each frame was seen."""
 
 import math
-from array import array
-from bisect import bisect_left, bisect_right
 
 import numpy as np
 
 from frameblend_ros.records import Coverage, Span
-from frameblend_ros.store.journal import Entry
+from frameblend_ros.store.columns import Columns, among
+from frameblend_ros.store.entries import (
+    NO_BLOCK,
+    NO_KEYFRAME,
+    Entry,
+    Source,
+    read_rows,
+    read_sources,
+)
+from frameblend_ros.store.journal import Journal
 
-ENTRY_BYTES = 800  # of Python objects, with a pose
 PAUSE_PERIODS = 2.5  # without a frame, that count as a gap
 MAX_GAPS = 64  # the longest are reported
-NO_BLOCK = -1
+_KEYFRAME = np.dtype([("id", "i8"), ("block", "i8")])
 
 
 class Timeline:
     """Ids, keyframes and blocks all rise with time, and any of them may have holes.
 
-    A `range` here is of places in `entries`, which mean nothing beyond one question.
+    A frame's place is its index here, which means nothing beyond one question. `frames` are
+    sorted places.
     """
 
-    def __init__(self, entries: list[Entry]) -> None:
-        self.entries: list[Entry] = []
-        self.times = array("d")  # by entry
-        self.shown = array("q")  # likewise: the keyframe
-        self.keyframes = array("q")  # each once
-        self.blocks = array("q")  # of those
-        self.sampled = 0  # frames that are not glances
-        self.still = 0
-        for entry in entries:
-            self.add(entry)
+    def __init__(self, journal: Journal) -> None:
+        self.journal = journal
+        self.columns = Columns(read_rows(journal.copies("frames")))
+        known = read_sources(journal.copies("sources"))
+        count = 1 + max([-1, *known, int(self.columns["source"].max(initial=-1))])
+        self.sources = [known.get(number, Source()) for number in range(count)]
+        self._numbers = {source: number for number, source in known.items()}
+        self._tally()
+
+    def __len__(self) -> int:
+        return len(self.columns)
+
+    def __getitem__(self, place: int) -> Entry:
+        row = self.columns.row(place)
+        return Entry.from_row(row, self.sources[self.columns["source"][place]])
+
+    @property
+    def times(self) -> np.ndarray:
+        return self.columns["t"]
+
+    @property
+    def shown(self) -> np.ndarray:
+        """Each frame's keyframe."""
+        return self.columns["keyframe"]
+
+    @property
+    def keyframes(self) -> np.ndarray:
+        return self._keyframes["id"]
 
     @property
     def now(self) -> float:
-        return self.times[-1] if self.times else 0.0
+        return float(self.times[-1]) if len(self) else 0.0
 
     @property
     def nbytes(self) -> int:
-        return len(self.entries) * ENTRY_BYTES
+        return self.columns.nbytes + self._keyframes.nbytes
+
+    @property
+    def cameras(self) -> list[str]:
+        return sorted({source.camera for source in self.sources})
+
+    def of_sources(self, field: str, frames: np.ndarray | slice = slice(None)) -> np.ndarray:
+        """Each frame's run, or a number for its camera or its pose's frame."""
+        values = [getattr(source, field) for source in self.sources]
+        codes = values if field == "run" else [sorted(set(values)).index(v) for v in values]
+        return np.array(codes, np.int32)[self.columns["source"][frames]]
+
+    def newest_times(self) -> dict[str, float]:
+        """Of each camera that has a frame."""
+        cameras = self.of_sources("camera")
+        times = ((name, self.times[cameras == code]) for code, name in enumerate(self.cameras))
+        return {name: float(own[-1]) for name, own in times if len(own)}
 
     def add(self, entry: Entry) -> None:
-        if self.shown and self.shown[-1] == entry.keyframe:
+        number = self._numbers.setdefault(entry.source, len(self.sources))
+        if number == len(self.sources):
+            self.sources.append(entry.source)
+        if not all(number in shelf for shelf in self.journal.copies("sources")):
+            self.journal.put("sources", number, entry.source.to_bytes())
+        self.columns.insert(len(self), entry.to_row(number))
+        self.save(np.array([len(self) - 1]))
+        if len(self.keyframes) and entry.keyframe <= self.keyframes[-1]:
             self.still += 1
         else:
-            self.keyframes.append(entry.keyframe)
-            self.blocks.append(NO_BLOCK if entry.block is None else entry.block)
-        self.sampled += entry.block is not None
-        self.entries.append(entry)
-        self.times.append(entry.t)
-        self.shown.append(entry.keyframe)
+            self._keyframes.insert(len(self._keyframes), (entry.keyframe, entry.block))
+        self.sampled += entry.block != NO_BLOCK
+
+    def save(self, frames: np.ndarray) -> None:
+        """Journal these frames as the columns now have them."""
+        for row in self.columns.rows(frames) if self.journal.writing else ():
+            self.journal.put("frames", int(row["id"]), row.tobytes())
+
+    def erase(self, erased: np.ndarray) -> None:
+        """Take a mask. The newest frame leaves its time, so that time and ids never run back."""
+        kept = ~erased
+        if len(self) and erased[-1]:
+            kept[-1] = True
+            blank = {"keyframe": NO_KEYFRAME, "block": NO_BLOCK, "pose": np.nan, "eye": np.nan}
+            for name, value in blank.items():
+                self.columns[name][-1] = value
+            self.save(np.array([len(self) - 1]))
+        self.columns.keep(kept)
+        self._tally()
 
     def entry(self, frame_id: int) -> Entry | None:
-        place = bisect_left(self.entries, frame_id, key=lambda entry: entry.id)
-        return next((e for e in self.entries[place : place + 1] if e.id == frame_id), None)
+        ids = self.columns["id"]
+        if not (len(ids) and 0 <= frame_id <= int(ids[-1])):
+            return None
+        entry = self[int(np.searchsorted(ids, frame_id))]
+        return entry if entry.id == frame_id else None
 
     def bounds(self, since: float, until: float) -> Span:
         """A question's since and until, as mission times. With no `until` there is no end."""
@@ -62,43 +126,62 @@ class Timeline:
 
     def at_wall_time(self, wall_ns: int) -> float:
         """The mission time of a time of day, which the newest frame must have."""
-        place = bisect_left(self.entries, wall_ns, key=lambda entry: entry.wall_ns)
-        near = self.entries[min(place, len(self.entries) - 1)]
-        return near.t + (wall_ns - near.wall_ns) / 1e9
+        walls = self.columns["wall_ns"]
+        near = min(int(np.searchsorted(np.maximum.accumulate(walls), wall_ns)), len(self) - 1)
+        t = float(self.times[near]) + (wall_ns - int(walls[near])) / 1e9
+        # A gap whose length was not known is shorter here than it was.
+        return max(t, float(self.times[near - 1]) + 1e-3) if near and walls[near - 1] else t
 
-    def between(self, start: float, end: float) -> range:
+    def between(self, start: float, end: float) -> np.ndarray:
         slack = 1e-6  # times come from differences of large floats
-        return range(bisect_left(self.times, start - slack), bisect_right(self.times, end + slack))
+        return np.arange(*np.searchsorted(self.times, [start - slack, end + slack]))
 
-    def keyframes_in(self, span: range) -> np.ndarray:
-        return np.unique(np.array(self.shown[span.start : span.stop], np.int64))
+    def keyframes_in(self, frames: np.ndarray) -> np.ndarray:
+        shown = np.sort(self.shown[frames], kind="stable")  # nearly in order already
+        return shown[np.diff(shown, prepend=NO_KEYFRAME) > 0]
 
     def blocks_of(self, keyframes: np.ndarray) -> np.ndarray:
-        return np.array(self.blocks, np.int64)[np.searchsorted(self.keyframes, keyframes)]
+        return self._keyframes["block"][np.searchsorted(self.keyframes, keyframes)]
 
-    def keyframes_with(self, block: int) -> list[int]:
-        """A block's keyframes, and the glances that came before the next block."""
-        latest = np.maximum.accumulate(self.blocks)
-        return np.array(self.keyframes)[latest == block].tolist()
+    def keyframes_with(self, block: int) -> np.ndarray:
+        return self.keyframes[self._keyframes["block"] == block]
 
-    def showing(self, keyframe: int, span: range) -> range:
-        """The frames of a span that have this keyframe."""
-        bounds = (self.shown, keyframe, span.start, span.stop)
-        return range(bisect_left(*bounds), bisect_right(*bounds))
+    def showing(self, keyframes: np.ndarray | list[int], frames: np.ndarray) -> np.ndarray:
+        """Those of the frames that have one of these sorted keyframes."""
+        return frames[among(self.shown[frames], np.asarray(keyframes))]
 
-    def coverage(self, span: range, searched: np.ndarray, period: float) -> Coverage:
-        """A gap is a long pause between frames, or a sampled frame that was not `searched`."""
-        part = slice(span.start, span.stop)
-        shown = np.array(self.shown[part])
-        is_searched = np.isin(shown, searched)
-        counts = is_searched | (self.blocks_of(shown) != NO_BLOCK)
-        kept = np.flatnonzero(is_searched[counts])
-        times = np.array(self.times[part])[is_searched]
+    def coverage(self, frames: np.ndarray, searched: np.ndarray, period: float) -> Coverage:
+        """A gap is a long pause, a restart, or a sampled frame that is gone or not `searched`."""
+        times, breaks = self._breaks(frames, searched, period)
+        longest = np.sort(breaks[np.argsort(times[breaks] - times[breaks + 1])[:MAX_GAPS]])
+        gaps = tuple((float(times[i]), float(times[i + 1])) for i in longest)
+        return Coverage(float(times[0]), float(times[-1]), gaps)
+
+    def watched(self, frames: np.ndarray, searched: np.ndarray, period: float) -> float:
+        """The seconds that `coverage` covers, less every gap, however many there are."""
+        times, breaks = self._breaks(frames, searched, period)
+        return float(times[-1] - times[0] - (times[breaks + 1] - times[breaks]).sum())
+
+    def _breaks(
+        self, frames: np.ndarray, searched: np.ndarray, period: float
+    ) -> tuple[np.ndarray, np.ndarray]:
+        is_searched = among(self.shown[frames], searched)
+        missed = ~is_searched & (self.columns["block"][frames] != NO_BLOCK)
+        kept = frames[is_searched]
+        times = self.times[kept]
         pauses = np.diff(times)
         # A steady slow pace, from a slow camera or another fps, is no gap.
         beside = np.fmin(np.append(np.nan, pauses)[:-1], np.append(pauses, np.nan)[1:])
-        long = pauses > PAUSE_PERIODS * np.fmax(period, beside)
-        breaks = np.flatnonzero((np.diff(kept) > 1) | long)
-        longest = np.sort(breaks[np.argsort(times[breaks] - times[breaks + 1])[:MAX_GAPS]])
-        gaps: list[Span] = [(float(times[i]), float(times[i + 1])) for i in longest]
-        return Coverage(float(times[0]), float(times[-1]), tuple(gaps))
+        broken = pauses > PAUSE_PERIODS * np.fmax(period, beside)
+        holes = self.columns["id"][kept] - kept  # ids that are gone, before each frame
+        for marks in (missed.cumsum()[is_searched], holes, self.of_sources("run", kept)):
+            broken |= np.diff(marks) != 0
+        return times, np.flatnonzero(broken & (pauses > 0))
+
+    def _tally(self) -> None:
+        keyframes, firsts = np.unique(self.shown, return_index=True)
+        rows = np.empty(len(keyframes), _KEYFRAME)
+        rows["id"], rows["block"] = keyframes, self.columns["block"][firsts]
+        self._keyframes = Columns(rows[keyframes != NO_KEYFRAME])
+        self.sampled = int((self.columns["block"] != NO_BLOCK).sum())  # frames that are no glances
+        self.still = self.sampled - int((self._keyframes["block"] != NO_BLOCK).sum())

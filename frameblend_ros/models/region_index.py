@@ -2,7 +2,6 @@
 
 from typing import NamedTuple
 
-import numpy as np
 import torch
 from torch import Tensor
 from torch.nn.functional import elu, gelu, normalize
@@ -58,22 +57,11 @@ class RegionIndex:
         self.text_head = runtime.linear(model.owlvit.text_projection, exact=True)
 
         self.width = head.dense0.out_features
-        self.record = np.dtype(  # one stored region
-            [("vector", "i1", self.width), ("scale", "<f4"), ("offset", "<f4"), ("box", "<f2", 4)]
-        )
+        self.count = min(KEPT_REGIONS, len(self.box_bias))
 
     def regions(self, picture: Tensor) -> Regions:
         """The likeliest things in a picture, on the device."""
         return self.see(self.preprocess(picture))
-
-    def pack(self, regions: Regions) -> bytes:
-        vectors, offsets, boxes = (part.cpu().numpy() for part in regions)
-        records = np.empty(len(vectors), self.record)
-        records["scale"] = np.abs(vectors).max(1).clip(min=1e-12) / 127
-        records["vector"] = np.rint(vectors / records["scale"][:, None])
-        records["offset"] = offsets
-        records["box"] = boxes
-        return records.tobytes()
 
     def name_vector(self, name: str) -> Tensor:
         """The model was trained on names inside such a phrase."""
@@ -95,7 +83,7 @@ class RegionIndex:
         shifts, scales = self.shift_and_scale(features).float().unbind(1)
         scales = elu(scales) + 1
         # The model has no objectness, so ask how well each would score under its right name.
-        kept = ((TYPICAL_COSINE + shifts) * scales).topk(min(KEPT_REGIONS, len(shifts))).indices
+        kept = ((TYPICAL_COSINE + shifts) * scales).topk(self.count).indices
         features = features[kept]
         first, second, last = self.box_head
         shapes = last(gelu(second(gelu(first(features))))) + self.box_bias[kept]

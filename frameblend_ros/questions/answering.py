@@ -47,7 +47,7 @@ class Answering:
             clock_of(self.mission, question.blind_seconds),
             *self.mission.timeline.bounds(question.since, question.until),
         )
-        if not scope.frames:
+        if not len(scope.frames):
             self.draft.note(
                 verdict=Verdict.UNSURE if plan.thing and self.finder else Verdict.NO_VERDICT
             )
@@ -76,7 +76,7 @@ class Answering:
                 f"The question takes {tokens} tokens and its answer up to {self.model.max_tokens}, "
                 f"but there is room for {room}. Shorten one of them.",
             )
-        if not self.mission.timeline.entries:
+        if not len(self.mission.timeline):
             raise no_frames(self.mission)
 
     def _plan(self) -> Plan:
@@ -107,7 +107,7 @@ class Answering:
             self.draft.note(understood=_understood(plan, None, _when(plan, scope)))
         if plan.thing and self.finder:
             self._look(plan, scope, self.finder)
-        elif not scope.frames:
+        elif not len(scope.frames):
             self._give_up(plan, "I have no view of that time")
         else:
             self._describe_freely(plan, scope)
@@ -170,11 +170,13 @@ class Answering:
     def _describe_freely(self, plan: Plan, scope: Scope) -> None:
         """No sighting steers it, so there is no verdict."""
         draft = self.draft
-        keyframes = self.mission.remembered(self.mission.timeline.keyframes_in(scope.frames))
-        if not len(keyframes) and self.mission.indexes.models.regions:
-            return self._describe_a_glance(plan, scope)
-        if not len(keyframes):
-            raise no_frames(self.mission)
+        mission = self.mission
+        seen = mission.timeline.keyframes_in(scope.frames)
+        mission.index(seen[::-1], mission.memory.context.poll, regions=False)
+        if plan.present and mission.timeline.shown[scope.frames[-1]] not in mission.pictures:
+            return self._give_up(plan, "I have no view of that time")
+        if not len(keyframes := mission.remembered(seen)):
+            return self._describe_one_picture(plan, scope, mission.searchable(seen))
         draft.note(coverage=scope.coverage(keyframes))
         if plan.kind is Kind.SUMMARY:
             if plan.asks_to_judge:
@@ -200,13 +202,13 @@ class Answering:
         anyone = any(not look or look.best.log_odds > NOBODY for look in looks)
         return () if anyone else PEOPLE_WORDS
 
-    def _describe_a_glance(self, plan: Plan, scope: Scope) -> None:
-        """The span falls between two sampled frames."""
-        timeline = self.mission.timeline
-        keyframes = self.mission.searchable(timeline.keyframes_in(scope.frames))
-        entry = timeline.entries[scope.frames[-1]]
-        if entry.keyframe not in keyframes:
-            raise no_frames(self.mission)
+    def _describe_one_picture(self, plan: Plan, scope: Scope, keyframes: np.ndarray) -> None:
+        """The memory holds nothing of the span, which may fall between two sampled frames."""
+        mission = self.mission
+        if not (len(keyframes) and mission.indexes.models.scenes and self.planned):
+            raise no_frames(mission)
+        best = -1 if plan.present else int(self.model.matches(keyframes).argmax())
+        entry = mission.timeline[mission.timeline.showing(keyframes[[best]], scope.frames)[-1]]
         evidence = self.model.show_thing([View(entry, None, 0, False)], plan)
         self.draft.note(evidence=evidence, coverage=scope.coverage(keyframes))
         self._speak(plan, self.question.prompt or self.question.text)

@@ -63,24 +63,21 @@ class Describing:
         matches = self.matches(keyframes)
         if not settings.focus_context:
             return Focus(keyframes, standardised(matches), settings.recent_frames)
-        return best_matches(
-            keyframes, matches, self.mission.indexes.scenes, settings, not plan.past
-        )
+        return best_matches(keyframes, matches, self.mission.indexes, settings, not plan.past)
 
     def matches(self, keyframes: np.ndarray) -> Tensor:
         """How well each keyframe fits the whole question, in the scene index's logits."""
         index = self.mission.indexes.models.scenes
         assert index
-        scenes = self.mission.indexes.scenes
         if self._question_vector is None:
             self._question_vector = index.text_vector(self.question.text).cpu()
-        return index.match(scenes.dot(scenes.locate(keyframes), self._question_vector))
+        return index.match(self.mission.indexes.cosines(keyframes, self._question_vector))
 
-    def show(self, focus: Focus, span: range) -> tuple[Evidence, ...]:
+    def show(self, focus: Focus, span: np.ndarray) -> tuple[Evidence, ...]:
         timeline = self.mission.timeline
         evidence = tuple(
             self.mission.evidence(
-                timeline.entries[timeline.showing(keyframe, span)[-focus.latest]], score
+                timeline[timeline.showing([keyframe], span)[-focus.latest]], score
             )
             for keyframe, score in self._recall(focus)[:MAX_EVIDENCE]
         )
@@ -103,10 +100,13 @@ class Describing:
         shown = []
         if held.any():
             timeless = not plan.past and keyframes[-1] == mission.timeline.shown[-1]
-            scenes = mission.indexes.scenes
             shown = self._recall(
                 best_matches(
-                    keyframes[held], fit[torch.from_numpy(held)], scenes, self.settings, timeless
+                    keyframes[held],
+                    fit[torch.from_numpy(held)],
+                    mission.indexes,
+                    self.settings,
+                    timeless,
                 )
             )
         if not shown:

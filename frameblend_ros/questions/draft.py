@@ -25,6 +25,12 @@ class Draft:
         self._started = time.perf_counter()
         self._joiner = ""
 
+    def start_again(self) -> bool:
+        """That is possible only until some text has gone out."""
+        if not self.answer.text:
+            self.answer = Answer(self.answer.question, frames=self.answer.frames)
+        return not self.answer.text
+
     def note(self, **fields: Any) -> None:
         self.answer = replace(self.answer, **fields)
 

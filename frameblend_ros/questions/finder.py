@@ -1,31 +1,30 @@
 """Whether and when a thing was seen. Questions and `find` both rest on this."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
 import torch
+from torch import Tensor
 
 from frameblend_ros.mission.mission import Mission
 from frameblend_ros.questions.found import Found, Run, View, chance
-from frameblend_ros.questions.looking import FIRST_LOOKS, REJECTED, Look, Looking
+from frameblend_ros.questions.looking import FIRST_LOOKS, Look, Looking
 from frameblend_ros.questions.naming import Thing
 from frameblend_ros.questions.phrasing import the
-from frameblend_ros.questions.proposals import SAME_OBJECT, area, overlap, region_logits
+from frameblend_ros.questions.proposals import SAME_OBJECT, SHORTLIST, area, overlap
+from frameblend_ros.questions.stretches import Stretches
 from frameblend_ros.questions.things import CATEGORIES
 from frameblend_ros.questions.vocabulary import Vocabulary
 from frameblend_ros.questions.words import COLOURS
 from frameblend_ros.records import Verdict
 
 MAX_LOOKS = 7  # of crops, so that finding takes less time than a frame
-OCCLUSION_SECONDS = 1.5  # between the first and last frame of a sighting that lack the thing
-MAX_STEP_SECONDS = 4.5  # between two frames that have it
 # By how much the scene index must prefer an event's phrase to its bare subject, in logits.
 EVENT_MARGIN = 1.5
 EVENT_MATCH = -5.0  # and the least logit for that phrase
 STANDING_BY = "standing"  # what a subject that does nothing looks like
-MAX_CATCH_UP = 256  # keyframes that one search indexes, of those stored with no regions
 CLOSEST = 3  # matches that are kept when none is good enough
 PEER_MARGIN = 1.0  # the detector's logits by which a second object may trail the best
 
@@ -36,24 +35,24 @@ class Finder:
         self.vocabulary = vocabulary
         self.calibration = mission.backbone.preset.calibration
 
-    def find(self, thing: Thing, span: range, among: np.ndarray | None = None) -> Found:
+    def find(self, thing: Thing, span: np.ndarray, among: np.ndarray | None = None) -> Found:
         """`among` narrows the search to some of the span's keyframes."""
-        keyframes = self.mission.searchable(self.mission.timeline.keyframes_in(span))
+        mission = self.mission
+        keyframes = mission.timeline.keyframes_in(span)
         keyframes = keyframes if among is None else np.intersect1d(keyframes, among)
+        mission.index(keyframes[~mission.indexes.has_scene(keyframes)][::-1], self._poll)
+        keyframes = mission.searchable(keyframes)
         if thing.subject and len(keyframes):
             return self._find_event(thing, span, keyframes)
         return self._find(thing.name, thing.language, span, keyframes)
 
-    def _find_event(self, thing: Thing, span: range, keyframes: np.ndarray) -> Found:
+    def _find_event(self, thing: Thing, span: np.ndarray, keyframes: np.ndarray) -> Found:
         """Either part of "a man with a ladder" is a fair match for the whole, so each is sought.
 
         That is done in the frames that fit the phrase better than they fit its subject at rest.
         """
-        scenes = self.mission.indexes.scenes.get(keyframes)
-        event, bare, idle = (
-            self.vocabulary.scenes.match(scenes @ self.vocabulary.scene_vector(text))
-            for text in (thing.name, thing.subject, f"{thing.subject} {STANDING_BY}")
-        )
+        texts = (thing.name, thing.subject, f"{thing.subject} {STANDING_BY}")
+        event, bare, idle = self._matches(keyframes, texts).T
         margins = torch.minimum(event - bare - EVENT_MARGIN, event - idle + EVENT_MARGIN / 2)
         margins = margins.minimum(event - max(EVENT_MATCH, float(event.max()) - 2 * EVENT_MARGIN))
         fits = bool(margins.max() >= 0)
@@ -61,6 +60,7 @@ class Finder:
         if not len(likely):
             return Found(thing.name, Verdict.NOT_SEEN, chance(float(margins.max())), keyframes)
         found = self._find(thing.subject, thing.language, span, likely)
+        unsearched = np.setdiff1d(likely, found.searched)
         if found.verdict is Verdict.SEEN and thing.companion:
             shown = np.unique([view.entry.keyframe for view in found.views])
             other = self._find(thing.companion, thing.language, span, shown)
@@ -68,15 +68,14 @@ class Finder:
         if found.verdict is Verdict.SEEN and not fits:
             reason = f"I saw {the(thing.subject)}, but cannot tell the rest"
             found = replace(found, confidence=0.5).doubted(reason)
-        unsearched = np.setdiff1d(likely, found.searched) if not thing.companion else likely[:0]
         return replace(found, name=thing.name, searched=np.setdiff1d(keyframes, unsearched))
 
     def count(self, name: str, view: View) -> int:
         """How many of a thing are in a frame that shows at least one."""
-        [[records]] = self.mission.indexes.scan([view.entry.keyframe])
-        logits = region_logits(records, self.vocabulary.region_vector(name))
-        boxes = records["box"][logits >= logits.max() - PEER_MARGIN]
-        ranked = boxes[np.argsort(-logits[logits >= logits.max() - PEER_MARGIN])]
+        [[records]] = self.mission.indexes.scan(np.array([view.entry.keyframe]))
+        logits = self.vocabulary.query(name).logits(records)
+        order = np.argsort(-logits)
+        ranked = records["box"][order[logits[order] >= logits.max() - PEER_MARGIN]]
         apart: list[np.ndarray] = []
         for box in ranked[area(ranked) > 0]:
             if all(overlap(box, taken) < 2 * SAME_OBJECT for taken in apart):
@@ -91,16 +90,20 @@ class Finder:
         target = self.vocabulary.target(self._likeliest_member(name, keyframes))
         return Looking(self.mission, self.vocabulary, target, keyframes, self._poll, looks)
 
-    def _find(self, typed: str, language: str, span: range, keyframes: np.ndarray) -> Found:
+    def _find(self, typed: str, language: str, span: np.ndarray, keyframes: np.ndarray) -> Found:
         english = self.vocabulary.spelt(typed) if language == "en" else self._translated(typed)
         name = english or typed
         if not (looking := self.look(name, keyframes)):
             return Found(name, Verdict.UNSURE, 0.5, np.empty(0, np.int64))
         looking.settle()
         confidence = chance(looking.best.log_odds)
-        found = Found(name, Verdict.SEEN, confidence, looking.keyframes)
+        found = Found(name, Verdict.SEEN, confidence, looking.searched)
         if confidence >= self.calibration.seen:
-            return replace(found, runs=self._sightings(looking, span))
+            while (
+                partial := looking.shortlist.may_lack(looking.presence() >= 0)
+            ) and looking.widen():
+                self._poll()
+            return replace(found, runs=self._sightings(looking, span), partial=partial)
         found = replace(found, verdict=Verdict.NOT_SEEN, runs=self._closest(looking, span))
         if confidence >= self.calibration.unsure:
             return replace(found.doubted("the closest match is weak"), worth_describing=True)
@@ -117,88 +120,61 @@ class Finder:
         english = noun if noun in ("", "person") else self.vocabulary.in_english(noun)
         return None if english is None else " ".join([*colours, english]).strip()
 
+    def _matches(self, keyframes: np.ndarray, texts: Sequence[str]) -> Tensor:
+        """The scene index's logits [keyframes, texts]."""
+        vectors = torch.stack([self.vocabulary.scene_vector(text) for text in texts], 1)
+        return self.vocabulary.scenes.match(self.mission.indexes.cosines(keyframes, vectors))
+
     def _indexed(self, name: str, keyframes: np.ndarray) -> np.ndarray:
-        mission = self.mission
-        missing = keyframes[~mission.indexes.regions.holds(keyframes)]
-        if len(missing):
-            matches = mission.indexes.scenes.get(missing) @ self.vocabulary.scene_vector(name)
-            for keyframe in missing[matches.argsort(descending=True)[:MAX_CATCH_UP].tolist()]:
-                self._poll()
-                mission.add_regions(int(keyframe))
-        return keyframes[mission.indexes.regions.holds(keyframes)]
+        has_regions = self.mission.indexes.has_regions
+        if not len(missing := keyframes[~has_regions(keyframes)]):
+            return keyframes
+        likeliest = np.argsort(-self._matches(missing, [name])[:, 0].numpy())
+        self.mission.index(missing[likeliest], self._poll)
+        return keyframes[has_regions(keyframes)]
 
     def _likeliest_member(self, name: str, keyframes: np.ndarray) -> str:
         """Both indexes are poor at words such as "animal", and good at "dog"."""
         if not (members := CATEGORIES.get(name.removesuffix("s"))):
             return name
-        names = torch.stack([self.vocabulary.region_vector(member) for member in members], 1)
-        scanned = self.mission.indexes.scan(keyframes.tolist())
-        best = np.max([region_logits(records, names).max((0, 1)) for records in scanned], 0)
-        return members[best.argmax()]
+        if len(keyframes) > (most := SHORTLIST // 4):
+            best = self._matches(keyframes, members).amax(1).topk(most).indices
+            keyframes = np.sort(keyframes[best.numpy()])
+        queries = [self.vocabulary.query(member) for member in members]
+        scanned = self.mission.indexes.scan(keyframes)
+        logits = [[query.logits(records).max() for query in queries] for records in scanned]
+        return members[np.max(logits, 0).argmax()]
 
-    def _sightings(self, looking: Looking, span: range) -> tuple[Run, ...]:
+    def _sightings(self, looking: Looking, span: np.ndarray) -> tuple[Run, ...]:
         """Spend the looks that are left on what could change the answer."""
         calibration = self.calibration
         # Only a second look tells colours apart.
         evident = math.inf if looking.target.colours else calibration.unchecked
+        frames = self.mission.timeline.showing(looking.keyframes, span)
         while True:
-            presence = looking.presence()
-            runs = self._runs(looking, presence, span)
-            tried = {looking.keyframes[look.row] for look in looking.looks if look.box}
-            open_ = [
-                run.best
-                for run in runs
-                if run.best.box
-                and run.best.log_odds < evident
-                and not run.best.checked
-                and run.best.entry.keyframe not in tried
-            ]
-            row = looking.unexplained(presence)
-            if open_:  # the last and the first, then the strongest
-                view = max(open_, key=lambda v: (v is runs[-1].best, v is runs[0].best, v.log_odds))
-                row = int(np.searchsorted(looking.keyframes, view.entry.keyframe))
+            stretches = Stretches(looking, frames, span)
+            best = stretches.best_rows
+            tried = [look.row for look in looking.looks if look.box]
+            open_ = (stretches.presence[best] < evident) & ~stretches.checked[best]
+            open_ &= ~np.isin(best, tried) & (looking.best.box is not None)
+            row = looking.unexplained(stretches.presence)
+            if open_.any():  # the last and the first, then the strongest
+                urgency = stretches.presence[best].astype(float)
+                urgency[[0, -1]] += 1e3, 2e3
+                row = int(best[open_][urgency[open_].argmax()])
             if row is None or len(looking.looks) > MAX_LOOKS:
                 break
             looking.look_at(row)
-        first = looking.keyframes[looking.best.row]
-        return tuple(
-            run
-            for run in runs
-            if run.best.log_odds
-            >= (calibration.checked if run.best.checked else calibration.unchecked)
-            or run.best.entry.keyframe == first
-        )
+        least = np.where(stretches.checked[best], calibration.checked, calibration.unchecked)
+        return stretches.runs((stretches.presence[best] >= least) | (best == looking.best.row))
 
-    def _runs(self, looking: Looking, presence: np.ndarray, span: range) -> list[Run]:
-        timeline = self.mission.timeline
-        times = timeline.times
-        step = max(MAX_STEP_SECONDS, 1.5 / self.mission.settings.fps)
-        checked = {
-            look.row
-            for look in looking.looks
-            if look is looking.best or (look.box and look.log_odds > REJECTED)
-        }
-        runs: list[Run] = []
-        last = 0
-        for row in np.flatnonzero(presence >= 0).tolist():
-            box = looking.box_in(row)
-            for place in timeline.showing(int(looking.keyframes[row]), span):
-                hidden = times[place - 1] - times[last + 1] if runs else math.inf
-                if hidden > OCCLUSION_SECONDS or times[place] - times[last] > step:
-                    runs.append(Run([]))
-                runs[-1].views.append(
-                    View(timeline.entries[place], box, float(presence[row]), row in checked)
-                )
-                last = place
-        return runs
-
-    def _closest(self, looking: Looking, span: range) -> tuple[Run, ...]:
+    def _closest(self, looking: Looking, span: np.ndarray) -> tuple[Run, ...]:
         timeline = self.mission.timeline
         best: dict[int, Look] = {}
         for look in sorted(looking.looks, key=lambda look: -look.log_odds):
             best.setdefault(look.row, look)
         runs = []
         for row, look in sorted(list(best.items())[:CLOSEST]):
-            entry = timeline.entries[timeline.showing(int(looking.keyframes[row]), span)[0]]
+            entry = timeline[timeline.showing(looking.keyframes[[row]], span)[0]]
             runs.append(Run([View(entry, look.box, look.log_odds, True)]))
         return tuple(runs)

@@ -10,9 +10,8 @@ import torch
 from torch import Tensor
 
 from frameblend_ros.kv.search import standardised
-from frameblend_ros.mission.indexes import SAME_SCENE, SAME_VIEW
+from frameblend_ros.mission.indexes import SAME_SCENE, SAME_VIEW, Indexes
 from frameblend_ros.settings import Resolved
-from frameblend_ros.store.rows import Rows
 
 OUTLINED = 0.8  # the cosine between scene vectors above which one line tells of both
 NEAR_TIE = 1.5  # between matches
@@ -36,7 +35,7 @@ def evenly(keyframes: np.ndarray, count: int) -> Focus:
 
 
 def best_matches(
-    keyframes: np.ndarray, matches: Tensor, scenes: Rows, settings: Resolved, timeless: bool
+    keyframes: np.ndarray, matches: Tensor, indexes: Indexes, settings: Resolved, timeless: bool
 ) -> Focus:
     """`timeless` is for a question that could as well be about the view ahead as about the past."""
     recent = settings.recent_frames
@@ -45,19 +44,18 @@ def best_matches(
         return newest(keyframes, max(1, recent))
     # The layers get twice what they can take, so that their own scores have a say.
     count = 2 * settings.retrieve_frames
-    rows = scenes.locate(keyframes)
-    chosen = _distinct_matches(matches, scenes.values, rows, settings.match_margin, count)
+    chosen = _distinct_matches(matches, indexes, keyframes, settings.match_margin, count)
     chosen = np.union1d(chosen, np.arange(max(0, len(keyframes) - recent), len(keyframes)))
     return Focus(keyframes[chosen], standardised(matches)[chosen], recent)
 
 
 def _distinct_matches(
-    matches: Tensor, vectors: Tensor, rows: Tensor, margin: float, count: int
+    matches: Tensor, indexes: Indexes, keyframes: np.ndarray, margin: float, count: int
 ) -> np.ndarray:
     """Go down the good matches, passing over each that looks like one already taken."""
     values, ranked = matches.topk(min(CONSIDERED, len(matches)))
     ranked = ranked[values >= values[0] - margin]
-    views = vectors[rows[ranked]]
+    views = indexes.scenes(keyframes[ranked.numpy()])
     taken: list[int] = []
     open_ = torch.ones(len(ranked), dtype=torch.bool)
     while open_.any() and len(taken) < count:
@@ -67,10 +65,10 @@ def _distinct_matches(
     return ranked[taken].numpy()
 
 
-def varied(keyframes: np.ndarray, scenes: Rows, count: int) -> Focus:
+def varied(keyframes: np.ndarray, indexes: Indexes, count: int) -> Focus:
     """Keep taking the keyframe that best stands in for those that have no look-alike yet."""
     keyframes = evenly(keyframes, CONSIDERED).keyframes
-    views = scenes.get(keyframes)
+    views = indexes.scenes(keyframes)
     likeness = views @ views.T
     weights = 1 / (likeness > SAME_SCENE).sum(1).clamp(min=1).sqrt()  # a long stay counts, but less
     covered = torch.zeros(len(keyframes))

@@ -7,9 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from frameblend_ros.mission.mission import Mission
-from frameblend_ros.questions.phrasing import the
+from frameblend_ros.questions.phrasing import counted, the
 from frameblend_ros.records import Box, Evidence, Sighting, Verdict
-from frameblend_ros.store.journal import Entry
+from frameblend_ros.store.entries import Entry
+
+TOO_MANY = "it was in view too often to count. Ask about a shorter time"
 
 
 class View(NamedTuple):
@@ -25,7 +27,7 @@ class View(NamedTuple):
 
 
 class Run(NamedTuple):
-    """The frames of one sighting, in time order."""
+    """The ends and the clearest frames of one sighting, in time order."""
 
     views: list[View]
 
@@ -57,7 +59,7 @@ class Found:
     doubt: str = ""  # why it is UNSURE
     worth_describing: bool = False  # though UNSURE
     fitting: View | None = None  # the one that the whole question fits best
-    earlier_runs: int = 0  # how many there were, if the one that was asked for never came
+    partial: bool = False  # it was in view too often for every sighting to be listed
 
     @property
     def views(self) -> list[View]:
@@ -67,15 +69,10 @@ class Found:
         """Keep one sighting: 1 is the first, and -1 the last. 0 keeps all."""
         if not ordinal or self.verdict is not Verdict.SEEN:
             return self
-        if ordinal > len(self.runs):
-            confidence = 1 - self.confidence
-            return replace(
-                self,
-                verdict=Verdict.NOT_SEEN,
-                confidence=confidence,
-                runs=(),
-                earlier_runs=len(self.runs),
-            )
+        if ordinal > len(self.runs):  # one may have been missed, or two taken for one
+            return self.doubted(f"I can tell apart only {counted(len(self.runs), 'sighting')}")
+        if ordinal > 1 and self.partial:
+            return self.doubted(TOO_MANY)
         return replace(self, runs=(self.runs[ordinal - (ordinal > 0)],))
 
     def with_runs(self, faint: tuple[Run, ...]) -> "Found":

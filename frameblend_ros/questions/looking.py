@@ -7,14 +7,13 @@ from typing import NamedTuple, cast
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn.functional import normalize
 
 from frameblend_ros.mission import pictures
 from frameblend_ros.mission.mission import Mission
 from frameblend_ros.models.calibration import Clues, weigh
 from frameblend_ros.models.generation import yes_over_no
 from frameblend_ros.models.pixels import upload
-from frameblend_ros.questions.proposals import propose, region_vectors
+from frameblend_ros.questions.proposals import SCENE_SHARE, Shortlist, directions, propose
 from frameblend_ros.questions.vocabulary import Target, Vocabulary
 from frameblend_ros.records import Box
 
@@ -22,18 +21,17 @@ FIRST_LOOKS = 4  # that decide whether the thing was there at all
 CERTAIN = 3.0  # log odds at which the rest of those are saved
 REJECTED = -1.0  # and below which a region rules out its look-alikes
 SURE_WITNESS = 4.0  # the most that the backbone's log odds count for
-SCENE_SHARE = 0.3  # of a frame's own logit, in ranking its regions
 LOOK_ALIKE = 0.95  # the cosine above which a second look at a region would add little
 DISTINCT_VIEW = 0.94  # the cosine below which two frames are separate chances of a false match
 COMPARED = 512  # the most frames that are compared with each other
 
 
 class Look(NamedTuple):
-    row: int  # of the keyframe, among those searched
+    row: int  # of the keyframe, in the shortlist
     box: Box | None  # None is the whole frame
     clues: Clues
     log_odds: float
-    region: Tensor | None  # a unit vector
+    region: Tensor | None  # its direction
 
 
 class Looking:
@@ -51,17 +49,18 @@ class Looking:
         self.mission = mission
         self.vocabulary = vocabulary
         self.target = target
-        self.keyframes = keyframes
+        self.searched = keyframes
         self.poll = poll
         self.calibration = mission.backbone.preset.calibration
-        self.scenes = mission.indexes.scenes.get(keyframes)
         self.doubt = 0.0  # log odds that every look loses, once the backbone has disagreed
-        self.views = math.log(distinct_views(self.scenes))
-        self.matches = vocabulary.scenes.match(self.scenes @ target.scene)
-        self.proposals = propose(mission.indexes, keyframes.tolist(), target.region)
-        self.regions = normalize(region_vectors(self.proposals.records), dim=2)
+        indexes = mission.indexes
+        sample = np.linspace(0, len(keyframes) - 1, min(COMPARED, len(keyframes))).astype(int)
+        self.views = math.log(distinct_views(indexes.scenes(keyframes[sample]), len(keyframes)))
+        self._matches = vocabulary.scenes.match(indexes.cosines(keyframes, target.scene))
+        self.shortlist = Shortlist(indexes, keyframes, target.region, self._matches.numpy())
+        self._propose()
         row = int(self.matches.argmax())
-        self.looks = [self._judged(row, None, self.scenes[row], 0, 0, None)]
+        self.looks = [self._judged(row, None, indexes.scenes(self.keyframes[[row]])[0], 0, 0, None)]
         self._take_first_looks(looks)
 
     @property
@@ -73,12 +72,23 @@ class Looking:
         record = self.proposals.records[row, rank : rank + 1]
         box = cast(Box, tuple(record["box"][0].tolist()))
         seen = self.vocabulary.scenes.picture_vector(self._crop(row, box))
-        vector = region_vectors(record)[0]
-        rival = float((self.target.rivals @ vector).max()) + float(record["offset"][0])
+        [direction] = directions(record)
+        nearest = float((self.target.rivals @ direction).max())
+        rival = nearest * float(record["norm"][0]) + float(record["offset"][0])
         logit = float(self.proposals.logits[row, rank])
-        look = self._judged(row, box, seen.cpu(), logit, rival, normalize(vector, dim=0))
+        look = self._judged(row, box, seen.cpu(), logit, rival, direction)
         self.looks.append(look)
         return look
+
+    def widen(self) -> bool:
+        """Take more keyframes into the shortlist, if it can grow."""
+        before = self.keyframes
+        if not self.shortlist.widen():
+            return False
+        self._propose()
+        rows = np.searchsorted(self.keyframes, before)
+        self.looks = [look._replace(row=int(rows[look.row])) for look in self.looks]
+        return True
 
     def settle(self) -> None:
         """In a close call, the backbone is one more witness. Alone, it would agree to anything."""
@@ -129,6 +139,12 @@ class Looking:
         gain[looked | torch.from_numpy(presence >= 0)] = -torch.inf
         return int(gain.argmax()) if best.box and gain.max() > -min(best.log_odds, 1) else None
 
+    def _propose(self) -> None:
+        self.keyframes = self.searched[self.shortlist.rows]
+        self.matches = self._matches[torch.from_numpy(self.shortlist.rows)]
+        self.proposals = propose(self.mission.indexes, self.keyframes, self.target.region)
+        self.regions = directions(self.proposals.records[:, 0])
+
     def _confirms(self, look: Look) -> bool:
         return look is self.best or look.log_odds >= self.calibration.checked
 
@@ -138,7 +154,7 @@ class Looking:
         regions = [look.region for look in looks if look.region is not None]
         if not regions:
             return torch.full((len(self.keyframes),), -1.0)
-        return (self.regions[:, 0] @ torch.stack(regions).T).amax(1)
+        return (self.regions @ torch.stack(regions).T).amax(1)
 
     def box_in(self, row: int) -> Box | None:
         looks = [look for look in self.looks if look.row == row]
@@ -152,11 +168,12 @@ class Looking:
 
     def _take_first_looks(self, looks: int) -> None:
         promise = self.proposals.logits + SCENE_SHARE * self.matches[:, None]
+        regions = directions(self.proposals.records)
         for _ in range(min(looks, int(promise.isfinite().sum()))):
             row, rank = divmod(int(promise.argmax()), 2)
             if self.look_at(row, rank).log_odds > CERTAIN:
                 return
-            promise -= (self.regions @ self.regions[row, rank] > LOOK_ALIKE).float()
+            promise -= (regions @ regions[row, rank] > LOOK_ALIKE).float()
             promise[row, rank] = -torch.inf
 
     def _judged(
@@ -183,8 +200,7 @@ class Looking:
         return Look(row, box, clues, weigh(self.calibration.weights, clues) + self.doubt, region)
 
 
-def distinct_views(scenes: Tensor) -> float:
-    """Frames that look alike share one count. Beyond a sample, the lone ones are scaled up."""
-    sample = scenes[torch.linspace(0, len(scenes) - 1, min(COMPARED, len(scenes))).long()]
+def distinct_views(sample: Tensor, total: int) -> float:
+    """Frames that look alike share one count. The sample's lone ones stand for the rest."""
     alike = (sample @ sample.T > DISTINCT_VIEW).sum(1).clamp(min=1)
-    return float(torch.where(alike == 1, len(scenes) / len(sample), 1 / alike).sum())
+    return float(torch.where(alike == 1, total / len(sample), 1 / alike).sum())

@@ -14,7 +14,7 @@ def look_up(finder: Finder | None, lookup: Lookup) -> Finding:
         raise Refusal(Status.BAD_REQUEST, "Nothing can be found while region_index is none.")
     mission = finder.mission
     bounds = mission.timeline.bounds(lookup.since, lookup.until)
-    if not mission.timeline.between(*bounds):
+    if not len(mission.timeline.between(*bounds)):
         refusal = no_frames(mission)
         return Finding(lookup.thing, Verdict.UNSURE, 0.5, (), refusal.status, refusal.message)
     scope = Scope(mission, clock_of(mission, lookup.blind_seconds), *bounds)
@@ -24,4 +24,6 @@ def look_up(finder: Finder | None, lookup: Lookup) -> Finding:
         runs = ()
     sightings = tuple(run.sighting(mission) for run in runs[-(lookup.limit or MAX_SIGHTINGS) :])
     message = f"Not sure: {found.doubt}." if found.doubt else ""
+    if found.partial:
+        message = "Some sightings between the first and the last are left out. Ask about less time."
     return Finding(lookup.thing, found.verdict, found.confidence, sightings, message=message)

@@ -25,11 +25,7 @@ def write_outline(
     draft = model.draft
     indexes = model.mission.indexes
     count = min(MAX_LINES, max(1, model.max_tokens // LINE_TOKENS))
-    focus = (
-        varied(keyframes, indexes.scenes, count)
-        if indexes.models.scenes
-        else evenly(keyframes, count)
-    )
+    focus = varied(keyframes, indexes, count) if indexes.models.scenes else evenly(keyframes, count)
     for keyframe in focus.keyframes[:, None]:
         for seen in model.show(Focus(keyframe, torch.zeros(1)), scope.frames) if model.room else ():
             draft.note(evidence=(*draft.answer.evidence, seen))

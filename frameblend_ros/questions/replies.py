@@ -2,9 +2,11 @@
 
 from typing import NamedTuple
 
+import numpy as np
+
 from frameblend_ros.questions import phrasing
 from frameblend_ros.questions.finder import Finder
-from frameblend_ros.questions.found import Found, Run, View
+from frameblend_ros.questions.found import TOO_MANY, Found, Run, View
 from frameblend_ros.questions.phrasing import any_of, counted, duration, the
 from frameblend_ros.questions.plan import Kind, Plan
 from frameblend_ros.questions.scope import Scope
@@ -35,16 +37,16 @@ class Replies:
         name = self.found.name
         if self.plan.present:
             text = f"I do not see {any_of(name)} now."
-        elif self.found.earlier_runs:
-            text = f"I saw {the(name)} only {counted(self.found.earlier_runs, 'time')}."
         else:
             covered = self.scope.coverage(self.found.searched)
             text = f"I did not see {any_of(name)}"
             if self.scope.start != 0 or self.scope.end < self.scope.clock.now:
                 text += f" in the {duration(max(1, covered.end - covered.start))} that I watched"
-            missed = sum(end - start for start, end in covered.gaps)
+            missed = covered.end - covered.start - self.scope.watched(self.found.searched)
             text += (
-                f", though I have no view of {duration(missed)} of that time." if missed else "."
+                f", though I have no view of {duration(missed)} of that time."
+                if missed > 1e-3
+                else "."
             )
         lead = "No, " if self.plan.kind in YES_OR_NO else ""
         return Reply(lead + text, [], 0 if self.plan.kind in COUNTS else None)
@@ -70,6 +72,8 @@ class Replies:
             Kind.READ: self._read,
             Kind.WHO: self._whose,
         }
+        if self.found.partial and self.plan.kind in COUNTS:
+            return Reply(f"I saw {the(self.found.name)}, but {TOO_MANY}.", self._clearest())
         return reply[self.plan.kind]()
 
     def when(self, view: View) -> str:
@@ -101,7 +105,7 @@ class Replies:
         order = "" if self.plan.ordinal > 1 else order
         change = "" if order else " go out of view" if self.plan.ending else " come into view"
         text = f"I {order}saw {the(self.found.name)}{change} {self.when(view)}."
-        if len(self.found.runs) > 1:
+        if len(self.found.runs) > 1 and not self.found.partial:
             first = self._moment(self.found.runs[0].views[0])
             text += f" That was the last of {len(self.found.runs)} sightings since {first}."
         views = [view, *(other for other in self._clearest() if other is not view)]
@@ -159,12 +163,12 @@ class Replies:
 
     def _length(self, run: Run) -> float:
         """It began and ended somewhere between two frames."""
-        frames = self.scope.frames
-        times = self.scope.mission.timeline.times
-        inside = self.scope.mission.timeline.between(run.start, run.end)
+        times = self.scope.times
+        first = int(np.searchsorted(times, run.start))
+        after_last = int(np.searchsorted(times, run.end, "right"))
         period = 1 / self.scope.mission.settings.fps
-        before = run.start - times[max(frames.start, inside.start - 1)]
-        after = times[min(frames.stop - 1, inside.stop)] - run.end
+        before = run.start - float(times[max(0, first - 1)])
+        after = float(times[min(len(times) - 1, after_last)]) - run.end
         return run.end - run.start + (min(before, period) + min(after, period)) / 2
 
     def _clearest(self) -> list[View]:

@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
+from functools import cached_property
 
 import numpy as np
 
@@ -18,7 +19,7 @@ LEAST_WATCHED = 0.5  # the share of a span below which finding nothing means lit
 
 def clock_of(mission: Mission, blind_seconds: float) -> Clock:
     timeline = mission.timeline
-    wall_ns = timeline.entries[-1].wall_ns
+    wall_ns = timeline[-1].wall_ns
     wall_now = datetime.fromtimestamp(wall_ns / 1e9) + timedelta(seconds=blind_seconds)
     return Clock(
         timeline.now + blind_seconds,
@@ -28,12 +29,12 @@ def clock_of(mission: Mission, blind_seconds: float) -> Clock:
 
 
 def no_frames(mission: Mission) -> Refusal:
-    if not mission.timeline.entries:
+    if not len(mission.timeline):
         return Refusal(Status.NO_FRAMES, "No frame has been seen yet.")
     return Refusal(
         Status.NO_FRAMES,
-        "No frame is remembered between since and until. The mission runs from 0 to "
-        f"{mission.timeline.now:.1f} s.",
+        "No frame is remembered between since and until. The mission runs from "
+        f"{mission.timeline.times[0]:.0f} to {mission.timeline.now:.1f} s.",
     )
 
 
@@ -44,9 +45,13 @@ class Scope:
     start: float
     end: float  # infinite if it runs to the present
 
-    @property
-    def frames(self) -> range:
+    @cached_property
+    def frames(self) -> np.ndarray:
         return self.mission.timeline.between(self.start, self.end)
+
+    @cached_property
+    def times(self) -> np.ndarray:
+        return self.mission.timeline.times[self.frames]
 
     @property
     def blind_seconds(self) -> float:
@@ -57,8 +62,7 @@ class Scope:
         return replace(self, start=max(self.start, start), end=min(self.end, end))
 
     def newest(self) -> "Scope":
-        frames = self.frames
-        return self.narrowed(self.mission.timeline.times[frames[-1]]) if frames else self
+        return self.narrowed(float(self.times[-1])) if len(self.frames) else self
 
     def coverage(self, searched: np.ndarray) -> Coverage:
         period = 1 / self.mission.settings.fps
@@ -75,13 +79,18 @@ class Scope:
             return found.doubted(f"my newest view is {age} old")
         if not len(found.searched):
             return found.doubted("I have no view of that time")
-        if found.verdict is Verdict.NOT_SEEN and self._watched(found) < LEAST_WATCHED:
+        if found.verdict is Verdict.NOT_SEEN and self._watched_share(found) < LEAST_WATCHED:
             return found.doubted("I have no view of most of that time")
         return found
 
-    def _watched(self, found: Found) -> float:
-        """Time before the mission began is left out."""
-        covered = self.coverage(found.searched)
-        asked = min(self.end, self.mission.timeline.now) - max(0, self.start)
-        watched = covered.end - covered.start - sum(end - start for start, end in covered.gaps)
-        return (watched + 1 / self.mission.settings.fps) / asked if asked > 0 else 1
+    def watched(self, searched: np.ndarray) -> float:
+        """In seconds."""
+        return self.mission.timeline.watched(self.frames, searched, 1 / self.mission.settings.fps)
+
+    def _watched_share(self, found: Found) -> float:
+        """Time before the mission began is left out, as is deleted time that nobody asked for."""
+        timeline = self.mission.timeline
+        start = self.start if self.start > 0 else float(timeline.times[0])
+        asked = min(self.end, timeline.now) - start
+        period = 1 / self.mission.settings.fps
+        return (self.watched(found.searched) + period) / asked if asked > 0 else 1

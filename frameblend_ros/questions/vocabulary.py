@@ -13,6 +13,7 @@ import safetensors.torch
 import torch
 from torch import Tensor
 
+from frameblend_ros.models.region_codes import Query
 from frameblend_ros.models.region_index import RegionIndex
 from frameblend_ros.models.scene_index import SceneIndex
 from frameblend_ros.questions.things import COMMON, RIVALS
@@ -30,7 +31,7 @@ class Target(NamedTuple):
     """Its tensors are on the host."""
 
     name: str
-    region: Tensor  # [detector width]
+    region: Query
     rivals: Tensor  # [names, detector width]
     scene: Tensor  # [scene index width]
     colours: list[int]  # those of COLOURS that the name has
@@ -41,6 +42,7 @@ class Vocabulary:
         self.scenes = scenes
         self._tokenize = regions.tokenizer.tokenize
         self.region_vector = lru_cache(1024)(lambda name: regions.name_vector(name).cpu())
+        self.query = lru_cache(1024)(lambda name: Query(self.region_vector(name).numpy()))
         self.scene_vector = lru_cache(1024)(lambda text: scenes.text_vector(text).cpu())
         self.rivals = _vectors(regions.name_vector, RIVALS)
         self.anything = _vectors(scenes.text_vector, RIVALS).mean(0)
@@ -53,7 +55,7 @@ class Vocabulary:
         colours = [number for number, colour in enumerate(COLOURS) if colour in adjectives[:3]]
         apart = self.rivals @ region < SYNONYM
         apart[(self.rivals @ region).argmin()] = True  # there must be one
-        return Target(name, region, self.rivals[apart], self.scene_vector(name), colours)
+        return Target(name, self.query(name), self.rivals[apart], self.scene_vector(name), colours)
 
     def spelt(self, name: str) -> str:
         """Mend a slip in a long word that the detector has never met, if a common word is near."""

@@ -1,5 +1,6 @@
 """What bags and video files have in common: a stream of pictures, sampled as a topic is."""
 
+import hashlib
 import logging
 from abc import ABC, abstractmethod
 from collections.abc import Generator, Iterator
@@ -32,6 +33,17 @@ class Recording(ABC):
         self.skipped_frames = 0  # broken ones, in the latest pass
         self.dropped_stamps = 0
         self.damage: list[str] = []
+
+    @property
+    def signature(self) -> str:
+        """The same only if a replay would give the same frames."""
+        digest = hashlib.sha256()
+        for file in self.files:
+            with file.open("rb") as data:
+                digest.update(data.read(2**16) + b"%d" % file.stat().st_size)
+        settings = self.settings
+        sampling = (self.image_topic, settings.fps, settings.glance_fps, settings.rotate)
+        return f"{digest.hexdigest()} {sampling}"
 
     @abstractmethod
     def shots(self, poses: PoseTrack) -> Iterator[Shot]:

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable
 from functools import partial
-from time import monotonic, monotonic_ns
+from time import CLOCK_BOOTTIME, clock_gettime_ns, monotonic, time_ns
 from typing import Any
 
 import numpy as np
@@ -14,12 +14,16 @@ from frameblend_ros.camera.feed import Feed, Shot
 from frameblend_ros.camera.images import IMAGE_TYPES, BadImage, decode_image, unless_depth
 from frameblend_ros.camera.poses import POSE_TYPES
 from frameblend_ros.camera.sampler import SECOND, cdr_stamp_ns
-from frameblend_ros.records import Frame
+from frameblend_ros.records import EARLIEST_WALL_NS, Frame
 from frameblend_ros.ros.follower import Follower
 from frameblend_ros.ros.parameters import Parameters
 from frameblend_ros.service.health import ERROR, OK, WARN, Health, Level
 
 _POSE_WAIT_NS = SECOND // 10  # a frame's nearest pose may come just after it
+
+
+def _steady_ns() -> int:
+    return clock_gettime_ns(CLOCK_BOOTTIME)  # it runs on through a suspend
 
 
 class CameraFeed:
@@ -32,6 +36,7 @@ class CameraFeed:
         self._clock = node.get_clock()
         self._usable_at = -math.inf
         self._pose_missed = False
+        self._boot_ns = time_ns() - _steady_ns()  # moves when the clock is set
         # Raw, since deserialising a frame that is not sampled would cost more than all else.
         self._camera = Follower(
             node,
@@ -69,7 +74,7 @@ class CameraFeed:
     def release(self, age_ns: int = 0) -> None:
         """Pass on the frames that have waited this long for their poses."""
         self._feed.settings = self._parameters.settings
-        for frame in self._feed.release(monotonic_ns() - age_ns):
+        for frame in self._feed.release(_steady_ns() - age_ns):
             self._pose_missed = frame.pose is None
             self._sink(frame)
 
@@ -109,13 +114,17 @@ class CameraFeed:
         return Health(OK, f"Following {poses.name}.", values)
 
     def _on_pose(self, message: Any, _kind: Any) -> None:
-        self._feed.poses.add(message, monotonic_ns())
+        self._feed.poses.add(message, _steady_ns())
 
     def _on_image(self, cdr: bytes, kind: Any) -> None:
         decode = partial(self._decode, cdr, kind)
-        wall_ns = self._clock.now().nanoseconds
+        ros_ns = self._clock.now().nanoseconds
+        wall_ns = ros_ns if ros_ns > EARLIEST_WALL_NS else time_ns()  # a simulation counts from 0
+        if abs(step_ns := time_ns() - _steady_ns() - self._boot_ns) > SECOND:
+            self._boot_ns += step_ns
+            self._feed.note_clock_step(step_ns)
         self._feed.settings = self._parameters.settings
-        self._feed.offer(Shot(cdr_stamp_ns(cdr), monotonic_ns(), decode, wall_ns))
+        self._feed.offer(Shot(cdr_stamp_ns(cdr), _steady_ns(), decode, wall_ns))
         if not self._feed.fault:
             self._usable_at = monotonic()
         self.release(_POSE_WAIT_NS if self._poses else 0)

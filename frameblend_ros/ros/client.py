@@ -14,7 +14,7 @@ from std_srvs.srv import Trigger
 
 from frameblend_ros.action import Ask
 from frameblend_ros.errors import UserError
-from frameblend_ros.records import Answer, Finding, Lookup, Question, Status
+from frameblend_ros.records import Answer, Erasure, Finding, Lookup, Question, Status
 from frameblend_ros.ros import qos
 from frameblend_ros.ros.conversions import (
     answer_from_msg,
@@ -26,7 +26,7 @@ from frameblend_ros.ros.diagnostics import health_from_msg
 from frameblend_ros.ros.names import full_name
 from frameblend_ros.ros.session import Session
 from frameblend_ros.service.overview import Overview
-from frameblend_ros.srv import Find, Picture, Query
+from frameblend_ros.srv import Find, Forget, Picture, Query
 
 
 class _Stream:
@@ -75,6 +75,7 @@ class Client:
         self._query = node.create_client(Query, f"{name}/query")
         self._finder = node.create_client(Find, f"{name}/find")
         self._picture = node.create_client(Picture, f"{name}/picture")
+        self._forget = node.create_client(Forget, f"{name}/forget")
         self._reset = node.create_client(Trigger, f"{name}/reset")
         self._ask = ActionClient(node, Ask, f"{name}/ask", feedback_sub_qos_profile=qos.FEEDBACK)
 
@@ -118,6 +119,14 @@ class Client:
         if response.status != Status.OK:
             raise UserError(response.message)
         return bytes(response.image.data)
+
+    def forget(self, since: float = 0, until: float = 0) -> int:
+        """Erase a span for good, and return how many sampled frames went."""
+        Erasure(since, until).checked()
+        response = self._call(self._forget, Forget.Request(since=float(since), until=float(until)))
+        if response.status != Status.OK:
+            raise UserError(response.message)
+        return response.frames
 
     def reset(self) -> None:
         """Start a new mission."""

@@ -3,25 +3,37 @@
 import os
 import secrets
 from collections.abc import Mapping
-from datetime import datetime
+from contextlib import ExitStack
 from pathlib import Path
 from tempfile import NamedTemporaryFile
 
 import yaml
 
-# A launch sets this once, so that a respawned node finds its mission again.
-NEW_MISSION_VARIABLE = "FRAMEBLEND_NEW_MISSION_DIR"
+from frameblend_ros.errors import UserError
+from frameblend_ros.store import folders
+
+# A launch sets this once, so that a respawned node does not start a `new` mission again.
+LAUNCH_VARIABLE = "FRAMEBLEND_LAUNCH"
 STOP_SECONDS = 60  # the most that a stopping node spends on the frames that were waiting
 
 
-def new_mission_dir() -> str:
-    """Name a folder under ROS_HOME. The engine creates it."""
-    home = Path(os.environ.get("ROS_HOME") or "~/.ros").expanduser().absolute()
-    return str(home / "frameblend" / f"{datetime.now():%Y-%m-%d-%H%M%S}-{secrets.token_hex(3)}")
-
-
-def default_mission_dir() -> str:
-    return os.environ.get(NEW_MISSION_VARIABLE) or new_mission_dir()
+def mission_dir_for(node_name: str, given: str) -> str:
+    """A node has one folder, unless it is given another. `new` sets aside what that holds."""
+    if given not in ("", "new"):
+        return given
+    folder = folders.node_folder(node_name)
+    if given == "new":
+        launch = os.environ.get(LAUNCH_VARIABLE) or secrets.token_hex()
+        try:
+            with ExitStack() as stack:
+                stack.callback(os.close, folders.lock(folder))
+                note = folder / "launch"
+                if not note.exists() or note.read_bytes() != launch.encode():
+                    folders.set_aside(folder)
+                    note.write_text(launch)
+        except (OSError, UserError) as error:
+            raise UserError(f"Cannot start a new mission in {folder}: {error}") from error
+    return str(folder)
 
 
 def write_overrides(values: Mapping[str, object], folder: Path) -> Path:

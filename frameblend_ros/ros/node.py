@@ -32,7 +32,7 @@ class FrameBlendNode(LifecycleNode):
         self._active = False
         self._config = Parameters(self)
         self._camera = CameraFeed(self, self._config, self._observe)
-        self._questions = QuestionServer(self, self._config, self._camera)
+        self._questions = QuestionServer(self, self._config, self._camera, self._on_erased)
         self._diagnostics = Diagnostics(self)
         self._overview = OverviewTopics(self)
         steady = Clock(clock_type=ClockType.STEADY_TIME)  # simulated time may stand still
@@ -104,6 +104,10 @@ class FrameBlendNode(LifecycleNode):
     def _poll(self) -> None:
         if not self._why_paused():
             self._camera.record()
+
+    def _on_erased(self) -> None:
+        """Latched topics hold pictures too, whether or not anyone listens."""
+        self._overview.publish(self.worker.overview if self.worker else Overview(), always=True)
 
     def _observe(self, frame: Frame) -> None:
         if self.worker:

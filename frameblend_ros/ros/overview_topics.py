@@ -17,10 +17,10 @@ class OverviewTopics:
         self._path = node.create_publisher(Path, "~/overview/path", LATCHED)
         self._published: Overview | None = None
 
-    def publish(self, overview: Overview) -> None:
+    def publish(self, overview: Overview, always: bool = False) -> None:
         """Costs nothing while nobody listens, or nothing changes."""
         watched = self._frame.get_subscription_count() or self._path.get_subscription_count()
-        if watched and overview != self._published:
+        if (watched or always) and overview != self._published:
             self._published = overview
             header = Header(stamp=self._clock.now().to_msg())
             self._frame.publish(jpeg_to_msg(overview.thumbnail, header))

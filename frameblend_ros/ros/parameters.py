@@ -14,7 +14,7 @@ from rclpy.node import Node
 from rclpy.parameter import Parameter
 
 from frameblend_ros.errors import UserError
-from frameblend_ros.ros.launching import default_mission_dir
+from frameblend_ros.ros.launching import mission_dir_for
 from frameblend_ros.settings import AUTO, Settings, value_type
 
 log = logging.getLogger(__name__)
@@ -30,7 +30,8 @@ class Parameters:
         given = {name: parameter.value for name, parameter in declared.items()}
         _warn_of_strangers(given)
         settings = Settings().updated(_ours(given))
-        self.settings = replace(settings, mission_dir=settings.mission_dir or default_mission_dir())
+        folder = mission_dir_for(node.get_fully_qualified_name(), settings.mission_dir)
+        self.settings = replace(settings, mission_dir=folder)
         for name, spec in _SPECS.items():
             if name in given:
                 node.undeclare_parameter(name)

@@ -15,7 +15,7 @@ from std_srvs.srv import Trigger
 
 import frameblend_ros.msg as msg
 from frameblend_ros.action import Ask
-from frameblend_ros.records import Answer, Lookup, Status
+from frameblend_ros.records import Answer, Erasure, Lookup, Status
 from frameblend_ros.ros import qos
 from frameblend_ros.ros.camera_feed import CameraFeed
 from frameblend_ros.ros.conversions import (
@@ -30,19 +30,23 @@ from frameblend_ros.ros.mailbox import Mailbox
 from frameblend_ros.ros.parameters import Parameters
 from frameblend_ros.service.health import OK, WARN, Health, Rise
 from frameblend_ros.service.worker import Worker
-from frameblend_ros.srv import Find, Picture, Query
+from frameblend_ros.srv import Find, Forget, Picture, Query
 
 _STALE = "The camera is stale, so this answer may be out of date."
+_MAY_NOT_FORGET = "The node was started without allow_forget, so it erases nothing."
 
 
 class QuestionServer:
     """Its callbacks await the worker, so one executor thread serves any number of them."""
 
-    def __init__(self, node: Node, parameters: Parameters, camera: CameraFeed) -> None:
+    def __init__(
+        self, node: Node, parameters: Parameters, camera: CameraFeed, on_erased: Callable[[], None]
+    ) -> None:
         self.worker: Worker | None = None
         self._node = node
         self._parameters = parameters
         self._camera = camera
+        self._on_erased = on_erased
         self._mailbox = Mailbox(node)
         self._view = EvidenceView(node)
         self._goals: dict[bytes, Future[Answer]] = {}
@@ -56,6 +60,7 @@ class QuestionServer:
         node.create_service(Query, "~/query", self._on_query, **options)
         node.create_service(Find, "~/find", self._on_find, **options)
         node.create_service(Picture, "~/picture", self._on_picture, **options)
+        node.create_service(Forget, "~/forget", self._on_forget, **options)
         node.create_service(Trigger, "~/reset", self._on_reset, **options)
         ActionServer(
             node,
@@ -98,6 +103,23 @@ class QuestionServer:
         image = jpeg_to_msg(jpeg, self._header())
         return Picture.Response(status=int(status), message=message, image=image)
 
+    async def _on_forget(self, request: Forget.Request, _: Forget.Response) -> Forget.Response:
+        if not self._parameters.settings.allow_forget:
+            return Forget.Response(status=int(Status.BAD_REQUEST), message=_MAY_NOT_FORGET)
+        if self.worker is None:
+            return Forget.Response(status=int(Status.NOT_READY), message=UNCONFIGURED)
+        self._camera.release()
+        pending = self.worker.forget(Erasure(request.since, request.until))
+        frames, status, message = await self._mailbox.result(pending)
+        if status == Status.OK:
+            self._clear_latched()
+        return Forget.Response(status=int(status), message=message, frames=frames)
+
+    def _clear_latched(self) -> None:
+        """After any drawing that is still to come."""
+        self._mailbox.post(self._view.show, (), self._header())
+        self._on_erased()
+
     def _blind_seconds(self) -> float:
         """The least, if the camera is stale. The worker knows its newest frame's real age."""
         return min(1.0, self._parameters.settings.stale_after) if self._camera.stale else 0.0
@@ -135,7 +157,7 @@ class QuestionServer:
         response.success = reply.status == Status.OK
         response.message = reply.message or "Started a new mission."
         if response.success:
-            self._view.show((), self._header())
+            self._clear_latched()
         return response
 
     def _ask(self, request: Any, on_text: Callable[[str], None] | None = None) -> Future[Answer]:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from time import monotonic
 from typing import Any, NamedTuple
 
-from frameblend_ros.records import Answer, Finding, Frame, Lookup, Question, Status
+from frameblend_ros.records import Answer, Erasure, Finding, Frame, Lookup, Question, Status
 
 CATCH_UP_SECONDS = 4.0  # how long a question waits for earlier frames
 
@@ -18,7 +18,14 @@ class Keyframe(NamedTuple):
     message: str = ""
 
 
-Task = Question | Lookup | int | None  # a frame's id asks for its keyframe, and None for a reset
+class Forgotten(NamedTuple):
+    frames: int = 0
+    status: Status = Status.OK
+    message: str = ""
+
+
+Task = Question | Lookup | Erasure | int | None  # an id asks for its keyframe, None for a reset
+Reply = Answer | Finding | Keyframe | Forgotten
 
 
 @dataclass(eq=False)
@@ -33,9 +40,11 @@ class Request:
         self.reply.set_result(refusal(self.task, status, message))
 
 
-def refusal(task: Task, status: Status, message: str) -> Answer | Finding | Keyframe:
+def refusal(task: Task, status: Status, message: str) -> Reply:
     if isinstance(task, Lookup):
         return Finding(task.thing, status=status, message=message)
+    if isinstance(task, Erasure):
+        return Forgotten(status=status, message=message)
     if isinstance(task, int):
         return Keyframe(status=status, message=message)
     return Answer(task.text if task else "", status=status, message=message)
@@ -71,4 +80,5 @@ class Backlog:
             return False  # the frame belongs to the next mission
         # Frames that came during one answer go before the next, so questions cannot starve them.
         turn = max(request.queued, self.last_reply)
-        return request.task is None or (queued <= turn and now < turn + CATCH_UP_SECONDS)
+        whole = request.task is None or (isinstance(request.task, Erasure) and queued <= turn)
+        return whole or (queued <= turn and now < turn + CATCH_UP_SECONDS)

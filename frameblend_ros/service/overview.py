@@ -1,9 +1,11 @@
 """What an operator sees of a mission without asking: the newest frame, and the path so far."""
 
-from collections.abc import Sequence
-from typing import NamedTuple, Protocol
+from typing import TYPE_CHECKING, NamedTuple
 
 from frameblend_ros.records import Pose
+
+if TYPE_CHECKING:
+    from frameblend_ros.mission.timeline import Timeline
 
 MAX_WAYPOINTS = 512
 
@@ -18,15 +20,8 @@ class Overview(NamedTuple):
     path: tuple[Waypoint, ...] = ()
 
 
-class _Seen(Protocol):
-    @property
-    def t(self) -> float: ...
-    @property
-    def pose(self) -> Pose | None: ...
-
-
-def thinned_path(entries: Sequence[_Seen]) -> tuple[Waypoint, ...]:
+def thinned_path(timeline: "Timeline") -> tuple[Waypoint, ...]:
     """Evenly spaced poses and the newest, at a cost that does not grow with the mission."""
-    stride = 1 + len(entries) // MAX_WAYPOINTS
-    kept = (*entries[:-1:stride], *entries[-1:])
-    return tuple(Waypoint(seen.t, seen.pose) for seen in kept if seen.pose)
+    count = len(timeline)
+    places = [*range(0, count - 1, 1 + count // MAX_WAYPOINTS), *range(count)[-1:]]
+    return tuple(Waypoint(seen.t, seen.pose) for p in places if (seen := timeline[p]).pose)

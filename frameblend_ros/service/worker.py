@@ -10,8 +10,25 @@ from time import monotonic, time_ns
 from typing import TYPE_CHECKING, Any
 
 from frameblend_ros.errors import UserError
-from frameblend_ros.records import Answer, Finding, Frame, Lookup, MissionStats, Question, Status
-from frameblend_ros.service.backlog import Backlog, Keyframe, Request, Task
+from frameblend_ros.records import (
+    Answer,
+    Erasure,
+    Finding,
+    Frame,
+    Lookup,
+    MissionStats,
+    Question,
+    Status,
+)
+from frameblend_ros.service.backlog import (
+    Backlog,
+    Forgotten,
+    Keyframe,
+    Reply,
+    Request,
+    Task,
+    refusal,
+)
 from frameblend_ros.service.health import ERROR, OK, WARN, Health, Rise
 from frameblend_ros.service.overview import Overview, thinned_path
 from frameblend_ros.settings import Settings
@@ -28,16 +45,18 @@ class Worker:
     `on_text` and the replies' callbacks may run on the worker's thread, so keep them short.
     """
 
-    def __init__(self, settings: Settings, read_only: bool = False) -> None:
+    def __init__(self, settings: Settings, read_only: bool = False, recording: str = "") -> None:
         self.settings = settings
         self.models: dict[str, str] = {}  # which model runs where, once it has loaded
         self.stats = MissionStats()  # a snapshot, renewed after each job
         self.overview = Overview()  # likewise
-        self.first_stamp_ns = 0  # tells one mission from the next
         self.backlog = Backlog(settings.frame_queue)  # for reading counts only
         self.error: BaseException | None = None  # what stopped the worker, if not `close`
         self.loaded = False
         self._read_only = read_only
+        self._recording = recording
+        self._damage_count = 0
+        self._damages = Rise(60)
         self._drops = Rise()
         self._closing = False
         self._newest: tuple[float, float] | None = None  # when a frame was last taken in, and its t
@@ -70,12 +89,13 @@ class Worker:
         values = {
             **self.models,
             **asdict(self.stats),
-            "first_stamp_ns": self.first_stamp_ns,
             "frames_waiting": len(self.backlog.frames),
             "frames_dropped": self.backlog.frames_dropped,
         }
         if self.stats.storage_fault:
-            return Health(ERROR, f"Storage has stopped: {self.stats.storage_fault}", values)
+            return Health(ERROR, self.stats.storage_fault, values)
+        if self._damages.lately(self._damage_count):
+            return Health(WARN, f"{self.stats.damage} What cannot be read is a gap.", values)
         if self._drops.lately(self.backlog.frames_dropped):
             return Health(WARN, "Dropping frames: the model cannot keep up. Lower fps.", values)
         return Health(OK, "Ready.", values)
@@ -90,6 +110,9 @@ class Worker:
 
     def picture(self, frame_id: int) -> Future[Keyframe]:
         return self._submit(Request(frame_id))
+
+    def forget(self, span: Erasure) -> Future[Forgotten]:
+        return self._submit(Request(span))
 
     def reset(self) -> Future[Answer]:
         """Start a new mission after the work that is queued. The reply holds only a status."""
@@ -115,15 +138,15 @@ class Worker:
     def _submit(self, request: Request) -> Future[Any]:
         request.reply.set_running_or_notify_cancel()  # only `cancel` may end it early
         with self._changed:
-            if refusal := self._refusal(request.task):
-                request.refuse(*refusal)
+            if reason := self._refusal(request.task):
+                request.refuse(*reason)
             else:
                 self.backlog.requests.append(request)
                 self._changed.notify_all()
         return request.reply
 
     def _refusal(self, task: Task) -> tuple[Status, str] | None:
-        if isinstance(task, Question | Lookup) and (fault := task.fault()):
+        if isinstance(task, Question | Lookup | Erasure) and (fault := task.fault()):
             return Status.BAD_REQUEST, fault
         if self.error:
             return Status.FAILED, _describe_failure(self.error)
@@ -161,20 +184,26 @@ class Worker:
     def _work(self) -> None:
         from frameblend_ros.engine import Engine
 
-        with Engine(self.settings, self._read_only) as engine:
+        with Engine(self.settings, self._read_only, recording=self._recording) as engine:
             self.models = {"model": engine.settings.model, "device": engine.settings.device}
             self._take_stock(engine)
             self.loaded = True
-            while job := self._next_job():
-                self._do(job, engine)
-            for _, frame in self.backlog.frames if engine.journal else ():
+            while not self._closing:
+                if job := self._next_job(wait=self._read_only or not self.stats.frames_unindexed):
+                    self._do(job, engine)
+                elif not self._closing:
+                    engine.catch_up()
+                    self.stats = engine.stats()
+            for _, frame in self.backlog.frames if engine.journal.writing else ():
                 engine.observe(frame)
 
-    def _next_job(self) -> Frame | Request | None:
+    def _next_job(self, wait: bool) -> Frame | Request | None:
         backlog = self.backlog
         with self._changed:
-            self._changed.wait_for(lambda: self._closing or backlog.frames or backlog.requests)
-            job = None if self._closing else backlog.pop(monotonic())
+            waiting = self._changed.wait_for(
+                lambda: self._closing or backlog.frames or backlog.requests, None if wait else 0
+            )
+            job = backlog.pop(monotonic()) if waiting and not self._closing else None
             self._running = job if isinstance(job, Request) else None
             self._changed.notify_all()
             return job
@@ -185,7 +214,13 @@ class Worker:
             engine.observe(job)
             self._take_stock(engine)
         else:
-            self._reply(job, self._serve(job, engine))
+            try:
+                reply = self._serve(job, engine)
+            except UserError as error:
+                status = Status.NO_FRAMES if isinstance(job.task, int) else Status.FAILED
+                reply = refusal(job.task, status, str(error))
+            self._take_stock(engine, overview=not isinstance(job.task, Question | Lookup | int))
+            self._reply(job, reply)
 
     def _reply(self, request: Request, reply: object) -> None:
         with self._changed:
@@ -193,17 +228,15 @@ class Worker:
             self.backlog.last_reply = monotonic()
         request.reply.set_result(reply)
 
-    def _serve(self, request: Request, engine: "Engine") -> Answer | Finding | Keyframe:
+    def _serve(self, request: Request, engine: "Engine") -> Reply:
         task = request.task
         if task is None:
             engine.reset()
-            self._take_stock(engine)
             return Answer("")
+        if isinstance(task, Erasure):
+            return Forgotten(engine.forget(task.since, task.until))
         if isinstance(task, int):
-            try:
-                return Keyframe(engine.picture(task))
-            except UserError as error:
-                return Keyframe(status=Status.NO_FRAMES, message=str(error))
+            return Keyframe(engine.picture(task))
 
         def cancelled() -> bool:
             return request.cancelled or self._closing
@@ -217,31 +250,33 @@ class Worker:
 
     def _blind_seconds(self, request: Request, least: float, engine: "Engine") -> float:
         """The newest frame's age, if the caller says it is old or later ones are still waiting."""
-        entries = engine.mission.timeline.entries
+        timeline = engine.mission.timeline
         with self._changed:
             waiting = [f.t for at, f in self.backlog.frames if at < request.queued and not f.glance]
-        if not entries or not (least or waiting):
+        if not len(timeline) or not (least or waiting):
             return 0
         if self._newest is None:  # it is from before a restart
-            wall_ns = entries[-1].wall_ns
+            wall_ns = timeline[-1].wall_ns
             return max(least, (time_ns() - wall_ns) / 1e9 if wall_ns else 0)
         behind = waiting[-1] - self._newest[1] if waiting else 0
         return max(least, behind, monotonic() - self._newest[0] if least else 0)
 
-    def _take_stock(self, engine: "Engine") -> None:
-        entries = engine.mission.timeline.entries
-        self.first_stamp_ns = entries[0].stamp_ns if entries else 0
-        self.overview = Overview(_newest_thumbnail(engine), thinned_path(entries))
-        self.stats = engine.stats()
+    def _take_stock(self, engine: "Engine", overview: bool = True) -> None:
+        timeline = engine.mission.timeline
+        if overview:
+            self.overview = Overview(_newest_thumbnail(engine), thinned_path(timeline))
+        stats = engine.stats()
+        self._damage_count += stats.damage not in ("", self.stats.damage)
+        self.stats = stats
 
 
 def _newest_thumbnail(engine: "Engine") -> bytes:
     from frameblend_ros.mission.pictures import thumbnail
 
     mission = engine.mission
-    with suppress(UserError, OSError):  # a question that needs a damaged picture reports it
-        if mission.timeline.keyframes:
-            return thumbnail(mission.keyframes[mission.timeline.keyframes[-1]])
+    with suppress(UserError):  # it is forgotten or damaged
+        if len(mission.timeline):
+            return thumbnail(mission.picture(mission.timeline[-1].keyframe))
     return b""
 
 

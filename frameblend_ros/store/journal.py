@@ -1,276 +1,220 @@
-"""A mission on disk: one SQLite file, written off the caller's thread."""
+"""A mission's shelves, and the folder that they are written to if it has one."""
 
-import fcntl
-import itertools
-import json
 import logging
 import os
 import shutil
 import sqlite3
-import threading
 import time
+import zlib
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
-from dataclasses import astuple
 from pathlib import Path
-from typing import NamedTuple
-
-import safetensors.torch
-from torch import Tensor
 
 from frameblend_ros.errors import UserError
-from frameblend_ros.records import MISSION_DATABASE, Pose
-from frameblend_ros.store import schema
+from frameblend_ros.records import MISSION_DATABASE
+from frameblend_ros.store import folders
+from frameblend_ros.store.folders import KINDS, kind_of
+from frameblend_ros.store.marker import FORMAT_VERSION, MARKER_BYTES, read_marker, write_marker
+from frameblend_ros.store.migration import OldMission
+from frameblend_ros.store.shelf import Shelf
+from frameblend_ros.store.spill import Spill, require_room
 
 log = logging.getLogger(__name__)
 
-DATABASE = MISSION_DATABASE
-SNAPSHOT = "snapshot.safetensors"
-RESERVED_BYTES = 2**30  # of the disk, left for the rest of the robot
-MAX_WAITING_WRITES = 2  # so a crash loses at most this many frames; a slow disk slows the caller
-BOOT_ID = Path("/proc/sys/kernel/random/boot_id")
-
-Item = bytes | Tensor
-Items = dict[tuple[str, int], Item]  # by kind and id
-
-
-class Entry(NamedTuple):
-    """What is kept of every frame, apart from its picture."""
-
-    id: int  # rises with time, never changes and is never reused
-    t: float
-    stamp_ns: int
-    wall_ns: int
-    pose: Pose | None
-    keyframe: int  # still frames share that of the frame before
-    block: int | None  # that holds the keyframe's tokens; None for a glance
-    camera: str
-
-
-def to_bytes(item: Item) -> bytes:
-    return item if isinstance(item, bytes) else safetensors.torch.save({"value": item})
-
-
-def require_room(folder: Path, size: int) -> None:
-    if (free := shutil.disk_usage(folder).free) - size < RESERVED_BYTES:
-        raise OSError(f"its disk is nearly full ({free / 2**30:.1f} GiB free)")
+MIRRORED = ("frames", "sources")
+SYNC_SECONDS = 2.0  # the most that a power cut loses, if the disk keeps up
+_MIGRATED_AT_ONCE = 4 * 2**20  # bytes
 
 
 class Journal:
-    def __init__(self, folder: Path, read_only: bool) -> None:
+    """What cannot be written yet stays on its shelf, and each `flush` tries again."""
+
+    def __init__(self, folder: Path | None, read_only: bool = False) -> None:
         self.folder = folder
-        self.read_only = read_only
-        self.fault = ""  # once set, nothing more is written
-        self.identity: dict[str, str] = {}  # the models that made it; empty for a new mission
-        self.resumed = False
-        self.logging = False  # we have put the file in SQLite's write-ahead mode
-        self.unwritten: Items = {}
-        self.writer = ThreadPoolExecutor(1, "journal")
-        self.places = threading.Semaphore(MAX_WAITING_WRITES)
-        self.connections: list[sqlite3.Connection] = []
-        self.lock: int | None = None
+        self.writing = folder is not None and not read_only
+        self.spill = Spill()
+        self.shelves: dict[str, Shelf] = {}
+        self.identity: dict[str, str] = {}  # the models that it was last made with
+        self.fault = ""
+        self.migrating = False  # its old database is still what the folder holds
+        self._marked = False  # the marker is up to date
+        self._troubles: list[str] = []
+        self._lock: int | None = None
+        self._syncer = ThreadPoolExecutor(1, "journal")
+        self._syncing: Future[None] | None = None
+        self._unsynced: set[Path] = set()
+        self._synced_at = 0.0
         # A new mission leaves nothing on disk until it begins.
-        if read_only or os.path.exists(folder / DATABASE):  # noqa: PTH110 - it never raises
-            self._open()
+        if folder and (read_only or folders.is_mission(folder)):
+            self._open(folder)
 
-    def begin(self, identity: dict[str, str], frames_per_block: int) -> None:
-        """Start a run. An old mission keeps its record of which models made it."""
+    @property
+    def nbytes(self) -> int:
+        return sum(shelf.nbytes for shelf in self.shelves.values())
 
-        def prepare() -> None:
-            self.writing.execute("PRAGMA journal_mode = WAL")
-            self.logging = True
-            run = (time.time_ns(), BOOT_ID.read_text().strip() if BOOT_ID.exists() else None)
-            with self.writing as database:
-                schema.upgrade(database, frames_per_block)
-                database.executemany(
-                    "INSERT OR IGNORE INTO identity VALUES (?, ?)", identity.items()
-                )
-                self.run = database.execute("INSERT INTO runs VALUES (NULL, ?, ?)", run).lastrowid
+    @property
+    def disk_bytes(self) -> int:
+        logs = sum(shelf.disk_bytes for shelf in self.shelves.values())
+        return logs and logs + MARKER_BYTES
 
-        if not (self.connections or self.fault):
-            self._open()
-        self.resumed = bool(self.identity)
-        if not self.read_only:
-            self._submit(prepare, 0)
-            self.flush()
-        if self.resumed:  # also if the disk had no room for the upgrade
-            schema.view_as_current(self.reading, frames_per_block)
+    @property
+    def damage(self) -> list[str]:
+        hurt = (log for shelf in self.shelves.values() for log in shelf.logs.values())
+        return [*self._troubles, *(f"{log.path} is damaged." for log in hurt if log.damaged)]
 
-    def add(self, entry: Entry | None, items: Items) -> None:
-        """Write a frame and its items as one transaction. Tensors must not change afterwards."""
+    def begin(self, identity: dict[str, str]) -> None:
+        """Say which models `shelf` means from now on. What others made is kept."""
+        if self.folder and self.writing and self._lock is None:
+            self._open(self.folder)
+        self.identity = identity
+        self._marked = False
+        self.flush()
 
-        def insert() -> None:
-            rows = [(*key, to_bytes(item)) for key, item in items.items()]
-            with self.writing:
-                if entry:
-                    self._insert(entry)
-                self.writing.executemany("REPLACE INTO items VALUES (?, ?, ?)", rows)
-            for key in items:
-                self.unwritten.pop(key, None)
+    def shelf(self, kind: str) -> Shelf:
+        models = "".join(self.identity.get(name, "") for name in KINDS[kind])
+        return self._named(f"{kind}.{zlib.crc32(models.encode()):08x}" if KINDS[kind] else kind)
 
-        if not (self.fault or self.read_only):
-            self.unwritten.update(items)
-            self._submit(insert, 0)
+    def copies(self, kind: str) -> list[Shelf]:
+        return [self.shelf(kind), *([self._named(f"{kind}.copy")] if kind in MIRRORED else [])]
 
-    def save_snapshot(self, state: dict[str, Tensor]) -> None:
-        def replace() -> None:
-            partial = self.folder / f"{SNAPSHOT}.partial"
-            partial.touch(0o600)
-            with partial.open("wb") as file:
-                file.write(safetensors.torch.save(state))
-                file.flush()
-                os.fsync(file.fileno())
-            partial.replace(self.folder / SNAPSHOT)
+    def all_of(self, *kinds: str) -> list[Shelf]:
+        """Whichever models made them."""
+        return [s for kind in kinds for name, s in self.shelves.items() if kind_of(name) == kind]
 
-        self._submit(replace, sum(part.nbytes for part in state.values()))
-
-    def snapshot(self) -> dict[str, Tensor] | None:
-        with suppress(OSError, safetensors.SafetensorError):  # it only saves time
-            return safetensors.torch.load_file(self.folder / SNAPSHOT)
-        return None
-
-    def entries(self) -> list[Entry]:
-        rows = self._query(
-            "SELECT frames.id, t, stamp_ns, ifnull(wall_ns, 0), pose, keyframe, block, "
-            "ifnull(name, '') FROM frames LEFT JOIN cameras ON camera = cameras.id ORDER BY 1"
-        )
-        entries = map(Entry._make, rows)
-        return [e._replace(pose=Pose(*json.loads(str(e.pose)))) if e.pose else e for e in entries]
-
-    def next_id(self) -> int:
-        """One past the highest id that a frame has ever had."""
-        counted = self._query("SELECT 1 FROM sqlite_master WHERE name = 'sqlite_sequence'")
-        source = "max(seq) FROM sqlite_sequence" if counted else "max(id) FROM frames"
-        [(highest,)] = self._query(f"SELECT {source}")
-        return 0 if highest is None else highest + 1
-
-    def saved(self, kind: str) -> set[int]:
-        return {key for (key,) in self._query("SELECT id FROM items WHERE kind = ?", kind)}
-
-    def holds(self, kind: str, key: int) -> bool:
-        return (kind, key) in self.unwritten or bool(
-            self._query("SELECT 1 FROM items WHERE kind = ? AND id = ?", kind, key)
-        )
-
-    def read(self, kind: str, key: int) -> bytes:
-        if (item := self.unwritten.get((kind, key))) is not None:
-            return to_bytes(item)
-        rows = self._query("SELECT data FROM items WHERE kind = ? AND id = ?", kind, key)
-        if not rows:
-            raise UserError(f"The mission in {self.folder} is damaged: it lacks {kind} {key}.")
-        return rows[0][0]
-
-    def set_aside(self) -> None:
-        """Move this mission to a folder of its own under `earlier`, and start an empty one."""
-        self._disconnect()
-        earlier = self.folder / "earlier"
-        try:
-            earlier.mkdir(0o700, exist_ok=True)
-            folders = (earlier / f"{number:03d}" for number in itertools.count(1))
-            home = next(folder for folder in folders if not (folder / DATABASE).exists())
-            home.mkdir(0o700, exist_ok=True)
-            # The database moves last but for its log, which is empty unless a reader is at work.
-            for name in (SNAPSHOT, DATABASE, f"{DATABASE}-wal", f"{DATABASE}-shm"):
-                with suppress(FileNotFoundError):
-                    (self.folder / name).rename(home / name)
-            self.fault = ""
-            self.unwritten = {}
-            self.identity = self._connect()
-        except (OSError, sqlite3.Error) as error:
-            self.unwritten = {}
-            self.identity = {}
-            self._stop(error)
+    def put(self, kind: str, key: int, data: bytes) -> None:
+        for shelf in self.copies(kind):
+            shelf.put(key, data)
 
     def flush(self) -> None:
-        self.writer.submit(lambda: None).result()
+        """A frame is written after its picture and indexes, so a crash leaves no half of one."""
+        if self._write(self._mark):
+            self._sync()
+
+    def shrink(self) -> bool:
+        return any(shelf.shrink() for shelf in self.all_of(*KINDS))
+
+    def start_afresh(self) -> None:
+        """Move this mission to a folder of its own under `earlier`."""
+        self.flush()
+        if self.folder:
+            try:
+                folders.set_aside(self.folder)
+            except OSError as error:
+                raise UserError(f"Cannot move the mission in {self.folder}: {error}") from error
+        self.spill.close()
+        self.spill = Spill()
+        self.shelves = {}
+        self.identity = {}
+        self.migrating = False
+        self._troubles = []
 
     def close(self) -> None:
-        self._disconnect()
-        if self.lock is not None:
-            os.close(self.lock)
-            self.lock = None
+        if self._lock is not None:
+            self._write(lambda folder: None if self.migrating else self._mark(folder))
+            self._syncer.shutdown()
+            _sync_files(self._unsynced)
+            os.close(self._lock)
+            self._lock = None
+        self.writing = False
+        self.spill.close()
 
-    def _open(self) -> None:
+    def _named(self, name: str) -> Shelf:
+        if name not in self.shelves:
+            fresh = self.migrating and not self.writing  # a migration that was cut short left logs
+            home = self.folder / name if self.folder and not fresh else None
+            self.shelves[name] = Shelf(home, self.spill)
+        return self.shelves[name]
+
+    def _open(self, folder: Path) -> None:
         try:
-            if not self.read_only:
-                self._lock()
-            self.identity = self._connect()
+            if self.writing:
+                self._lock = folders.lock(folder)
+            elif not folders.is_mission(folder):
+                raise UserError(f"it has no {MISSION_DATABASE}.")
+            version, self.identity = read_marker(folder)
+            if 0 < version < FORMAT_VERSION:
+                return self._migrate(folder, OldMission(folder, version))
+            if not version and folders.is_mission(folder):
+                self._keep_damaged(folder)
+            self._marked = version == FORMAT_VERSION
+            for path in folders.shelf_folders(folder):
+                self._named(path.name)
         except (OSError, sqlite3.Error, UserError) as error:
+            self.writing = False
             self.close()
-            raise UserError(f"Cannot open the mission in {self.folder}: {error}") from error
+            raise UserError(f"Cannot open the mission in {folder}: {error}") from error
 
-    def _insert(self, entry: Entry) -> None:
-        known = "SELECT max(id) FROM cameras WHERE name = ?"
-        (camera,) = self.writing.execute(known, [entry.camera]).fetchone()
-        if camera is None:
-            new = "INSERT INTO cameras (name) VALUES (?)"
-            camera = self.writing.execute(new, [entry.camera]).lastrowid
-        pose = entry.pose and json.dumps(astuple(entry.pose))
-        self.writing.execute(
-            "INSERT INTO frames VALUES "
-            "(:id, :t, :stamp_ns, nullif(:wall_ns, 0), :pose, :keyframe, :block, :run, :camera)",
-            entry._asdict() | {"pose": pose, "run": self.run, "camera": camera},
-        )
+    def _migrate(self, folder: Path, old: OldMission) -> None:
+        log.info("Reading %s, which is in format %d.", folder, old.version)
+        self.migrating = True
+        for leftover in folders.shelf_folders(folder) if self.writing else ():
+            shutil.rmtree(leftover)
+        for record in old.records():
+            self.put(*record)
+            if sum(shelf.held_bytes for shelf in self.shelves.values()) > _MIGRATED_AT_ONCE:
+                self._write(lambda _: None)
+                while self.shrink():
+                    pass
+        if old.damaged:
+            self._keep_damaged(folder)
 
-    def _lock(self) -> None:
-        self.folder.mkdir(0o700, parents=True, exist_ok=True)
-        self.lock = os.open(self.folder, os.O_RDONLY)
+    def _keep_damaged(self, folder: Path) -> None:
+        self._troubles.append(f"{folder / MISSION_DATABASE} is damaged.")
+        if self.writing:
+            (folder / folders.DAMAGED).mkdir(0o700, exist_ok=True)
+            for file in folder.glob(f"{MISSION_DATABASE}*"):
+                shutil.copy(file, folder / folders.DAMAGED)
+
+    def _mark(self, folder: Path) -> None:
+        if not self._marked:
+            _sync_files(self._unsynced)
+            write_marker(folder, self.identity)
+            self._marked = True
+            self.migrating = False
+
+    def _write(self, then: Callable[[Path], None]) -> bool:
+        if not (self.folder and self.writing):
+            return False
         try:
-            fcntl.flock(self.lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            raise UserError("another process is writing it. Choose another mission_dir.") from None
+            if self.fault or (self._marked and not folders.is_mission(self.folder)):
+                self._notice_deletion(self.folder)
+            require_room(self.folder, 0)
+            for shelf in self.all_of(*KINDS):
+                self._unsynced |= shelf.flush()
+            then(self.folder)
+        except (OSError, sqlite3.Error, UserError) as error:
+            if not self.fault:
+                log.error("The journal in %s has paused: %s", self.folder, error)
+            self.fault = f"The journal in {self.folder} has paused: {error}"
+            return False
+        if self.fault:
+            log.info("The journal in %s has caught up.", self.folder)
+        self.fault = ""
+        return True
 
-    def _connect(self) -> dict[str, str]:
-        """Return the saved identity, which is empty for a new mission."""
-        path = self.folder / DATABASE
-        if not self.read_only and not path.exists():
-            path.touch(0o600)
-        address = f"{path.resolve().as_uri()}?mode={'ro' if self.read_only else 'rw'}"
-        self.connections = [
-            sqlite3.connect(address, uri=True, check_same_thread=False) for _ in range(2)
-        ]
-        self.reading, self.writing = self.connections
-        if (version := schema.version_of(self.reading)) > (newest := schema.FORMAT_VERSION):
-            raise UserError(f"its format, {version}, is newer than {newest}. Upgrade.")
-        if not version and not self.read_only:
-            if self.reading.execute("SELECT 1 FROM sqlite_master").fetchall():
-                raise UserError(f"its {DATABASE} belongs to another program.")
-            return {}
-        return dict(self.reading.execute("SELECT * FROM identity"))
+    def _notice_deletion(self, folder: Path) -> None:
+        before = sum(shelf.lost for shelf in self.shelves.values())
+        for shelf in self.shelves.values():
+            shelf.lose_deleted_logs()
+        if gone := self._marked and not folders.is_mission(folder):
+            assert self._lock is not None
+            if not folder.exists() or not os.path.samestat(os.fstat(self._lock), folder.stat()):
+                self._lock, old = folders.lock(folder), self._lock
+                os.close(old)
+            self._marked = False
+        if gone or sum(shelf.lost for shelf in self.shelves.values()) > before:
+            self._troubles.append(f"Files in {folder} were deleted while it was in use.")
 
-    def _disconnect(self) -> None:
-        self.flush()
-        while self.connections:
-            connection = self.connections.pop(0)
-            if not self.connections and self.logging:
-                # One plain file can be copied, and read where nothing may be written.
-                with suppress(sqlite3.Error):
-                    connection.execute("PRAGMA busy_timeout = 200")
-                    connection.execute("PRAGMA journal_mode = DELETE")
-            connection.close()
-        self.logging = False
+    def _sync(self) -> None:
+        idle = self._syncing is None or self._syncing.done()
+        if idle and time.monotonic() - self._synced_at >= SYNC_SECONDS / 2:
+            self._syncing = self._syncer.submit(_sync_files, self._unsynced)
+            self._unsynced = set()
+            self._synced_at = time.monotonic()
 
-    def _query(self, statement: str, *values: object) -> list[tuple]:
-        try:
-            return self.reading.execute(statement, values).fetchall()
-        except sqlite3.Error as error:
-            raise UserError(f"Cannot read the mission in {self.folder}: {error}") from error
 
-    def _submit(self, write: Callable[[], None], size: int) -> None:
-        def attempt() -> None:
-            try:
-                if not self.fault:
-                    require_room(self.folder, size)
-                    write()
-            except Exception as error:  # nobody waits for this thread, so it must report all
-                self._stop(error)
-            finally:
-                self.places.release()
-
-        self.places.acquire()
-        self.writer.submit(attempt)
-
-    def _stop(self, error: Exception) -> None:
-        self.fault = f"The journal in {self.folder} has stopped: {error}"
-        log.error(self.fault)
+def _sync_files(paths: set[Path]) -> None:
+    for path in paths:
+        with suppress(OSError), path.open("rb") as file:  # it may have been erased since
+            os.fsync(file.fileno())

@@ -1,17 +1,23 @@
-"""A growing table on the host, for the indexes that every question scans."""
+"""A table of tensors on the host, of which only the rows in use take memory."""
+
+import math
+import mmap
 
 import numpy as np
 import torch
 from torch import Tensor
 
 FREE = -1
+_NO_RESERVE = getattr(mmap, "MAP_NORESERVE", 0x4000)  # Python names it only from 3.13
 
 
 class Rows:
     """Equal-shaped rows under integer ids. A dropped row's space goes to the next one added."""
 
-    def __init__(self, shape: tuple[int, ...], dtype: torch.dtype = torch.float32) -> None:
-        self.values = torch.empty((64, *shape), dtype=dtype)
+    def __init__(self, capacity: int, shape: tuple[int, ...], dtype: torch.dtype) -> None:
+        size = capacity * math.prod(shape) * dtype.itemsize
+        pages = mmap.mmap(-1, size, flags=mmap.MAP_PRIVATE | _NO_RESERVE)
+        self.values = torch.frombuffer(pages, dtype=dtype).view(capacity, *shape)
         self.owners = np.empty(0, np.int64)  # of the rows used so far
         self.count = 0
 
@@ -23,13 +29,11 @@ class Rows:
         return np.sort(self.owners[self.owners != FREE], kind="stable")
 
     def add(self, ids: np.ndarray | list[int], values: Tensor) -> None:
-        used = len(self.owners)
-        if (missing := self.count + len(ids) - used) > 0:
+        """When it is full, the lowest ids make way."""
+        if (excess := self.count + len(ids) - len(self.values)) > 0:
+            self.drop(np.partition(self.owners[self.owners != FREE], excess - 1)[:excess])
+        if (missing := self.count + len(ids) - len(self.owners)) > 0:
             self.owners = np.concatenate([self.owners, np.full(missing, FREE)])
-        if len(self.owners) > len(self.values):
-            larger = self.values.new_empty((len(self.owners) * 3 // 2, *self.values.shape[1:]))
-            larger[:used] = self.values[:used]
-            self.values = larger
         rows = np.flatnonzero(self.owners == FREE)[: len(ids)]
         self.owners[rows] = ids
         self.values[torch.from_numpy(rows)] = values.to(self.values)

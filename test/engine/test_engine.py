@@ -12,7 +12,7 @@ from tiny_models import TOKEN, frames, picture
 
 from frameblend_ros.engine import Engine
 from frameblend_ros.errors import UserError
-from frameblend_ros.mission.pictures import from_jpeg
+from frameblend_ros.mission.pictures import decoded
 from frameblend_ros.models import registry
 from frameblend_ros.models.runtime import Runtime
 from frameblend_ros.records import Frame, Question, Status, Verdict
@@ -85,7 +85,7 @@ def test_evidence_comes_from_the_frames_within_the_bounds(make_engine):
             source = frames(1, first=50 + int(seen.t) // 2)[0]
             assert start <= seen.t <= end
             assert (seen.stamp_ns, seen.pose) == (source.stamp_ns, source.pose)
-            assert np.abs(from_jpeg(seen.thumbnail).astype(int) - source.rgb).mean() < 20
+            assert np.abs(decoded(seen.thumbnail).astype(int) - source.rgb).mean() < 20
 
 
 def test_without_looking_a_time_comes_from_the_evidence_and_is_not_vouched_for(make_engine):
@@ -110,8 +110,8 @@ def test_a_picture_is_the_keyframe_of_an_id(make_engine):
     for t, rgb in enumerate((picture(0), large, large)):
         engine.observe(Frame(rgb, t))
     (seen,) = engine.ask("What do you see now?").evidence
-    assert (seen.id, from_jpeg(seen.thumbnail).shape) == (2, (240, 320, 3))
-    assert np.abs(from_jpeg(engine.picture(2)).astype(int) - picture(1, (576, 768))).mean() < 3
+    assert (seen.id, decoded(seen.thumbnail).shape) == (2, (240, 320, 3))
+    assert np.abs(decoded(engine.picture(2)).astype(int) - picture(1, (576, 768))).mean() < 3
     with pytest.raises(UserError, match="no frame with the id 3"):
         engine.picture(3)
 

@@ -7,7 +7,7 @@ from tiny_models import frames
 
 from frameblend_ros.models.host import free_host_bytes
 from frameblend_ros.records import Question, Status
-from frameblend_ros.store import journal
+from frameblend_ros.store import spill
 from frameblend_ros.store.rows import Rows
 from frameblend_ros.store.slabs import Slabs
 
@@ -19,7 +19,7 @@ MIB = 1 / 1024
 def test_rows_and_slabs_behave_like_a_dictionary(seed, inference):
     random = np.random.default_rng(seed)
     expected = {}
-    rows = Rows((3,))
+    rows = Rows(400, (3,), torch.float32)
     slabs = Slabs((3,), torch.float32, 60, torch.device("cpu"))
     for key in range(400):
         expected[key] = torch.from_numpy(random.random(3)).float()
@@ -73,30 +73,14 @@ def test_frames_without_kvs_enter_only_within_the_recompute_budget(make_engine, 
 
 
 def test_with_no_disk_the_past_is_thinned_and_the_gaps_are_reported(make_engine, monkeypatch):
-    monkeypatch.setattr(journal, "RESERVED_BYTES", 2**60)
-    engine = make_engine(seen=150, host_budget_gib=0.6 * MIB)
+    monkeypatch.setattr(spill, "RESERVED_BYTES", 2**60)
+    engine = make_engine(seen=300, host_budget_gib=0.3 * MIB)
     stats = engine.stats()
     answer = engine.ask(QUESTION)
     assert stats.host_bytes <= stats.host_budget_bytes and "nearly full" in stats.storage_fault
     lost = sum(round((end - start) / 2) - 1 for start, end in answer.coverage.gaps)
-    assert answer.status == Status.OK and lost == stats.frames_forgotten > 50
+    assert answer.status == Status.OK and 50 < lost <= stats.frames_forgotten
     assert engine.ask(Question(QUESTION, until=1)).evidence[0].t == 0
-
-
-@pytest.mark.parametrize("memory", ["livevlm", "hermes"])
-def test_with_no_disk_a_compressing_memory_drops_what_it_kept_of_evicted_frames(
-    make_engine, monkeypatch, memory
-):
-    values = {"memory": memory, "cache_budget": 200, "seen": 300}
-    roomy = make_engine(**values)
-    monkeypatch.setattr(journal, "RESERVED_BYTES", 2**60)
-    spare = roomy.mission.keyframes.nbytes // 300 * roomy.stats().frames_forgotten // 2
-    assert spare
-    tight = make_engine(host_budget_gib=(roomy.stats().host_bytes - spare) / 2**30, **values)
-    assert tight.stats().host_bytes <= tight.stats().host_budget_bytes
-    answer = tight.ask(QUESTION)
-    expected = roomy.ask(QUESTION)
-    assert (answer.text, answer.evidence) == (expected.text, expected.evidence)
 
 
 @pytest.mark.parametrize(

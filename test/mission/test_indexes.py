@@ -8,7 +8,10 @@ import torch
 from tiny_models import frames
 
 from frameblend_ros.camera.feed import Feed, Shot
+from frameblend_ros.models import region_codes
+from frameblend_ros.questions import proposals
 from frameblend_ros.questions.looking import distinct_views
+from frameblend_ros.questions.proposals import directions
 from frameblend_ros.records import Status
 from frameblend_ros.settings import Settings
 
@@ -23,7 +26,7 @@ def test_regions_keep_to_the_budget_and_are_still_searched(looking, tmp_path, sa
     roomy = looking(seen=150)
     tight = looking(seen=150, host_budget_gib=0.5 / 1024, mission_dir=tmp_path if saved else "")
     assert tight.stats().host_bytes <= tight.stats().host_budget_bytes
-    assert tight.mission.indexes.regions.nbytes < roomy.mission.indexes.regions.nbytes
+    assert tight.journal.nbytes < roomy.journal.nbytes
     assert tight.find("box") == roomy.find("box") and tight.find("box").status == Status.OK
 
 
@@ -38,9 +41,9 @@ def test_a_glance_is_indexed_only_if_the_view_changed_and_is_never_prefilled(loo
     old, new = frames(2, first=1)
     for frame in (replace(old, t=2.5, glance=True), replace(new, t=3, glance=True), new):
         engine.observe(frame)
-    assert [entry.t for entry in engine.mission.timeline.entries] == [0, 2, 3, 4]
-    assert (engine.stats().frames, len(engine.memory.blocks())) == (3, 3)
-    assert len(engine.mission.indexes.regions.keys) == 4
+    assert engine.mission.timeline.times.tolist() == [0, 2, 3, 4]
+    assert (engine.stats().frames, engine.memory.index.count) == (3, 3)
+    assert len(engine.journal.shelf("regions").ids) == 4
 
 
 @pytest.mark.parametrize(
@@ -65,8 +68,33 @@ def test_glances_leave_the_sampled_frames_as_they_were(values, glances):
 def test_only_new_views_count_as_more_chances_of_a_false_match():
     torch.manual_seed(0)
     views = torch.nn.functional.normalize(torch.randn(3000, 64))
-    assert distinct_views(views[:7].repeat(400, 1)) == pytest.approx(7)
-    assert distinct_views(views) == pytest.approx(3000)
+    assert distinct_views(views[:7].repeat(70, 1), 9000) == pytest.approx(7)
+    assert distinct_views(views[:512], 3000) == pytest.approx(3000)
+
+
+@pytest.mark.parametrize("width", [32, 512])
+def test_codes_score_regions_as_their_vectors_would(width):
+    random = np.random.default_rng(0)
+    vectors = random.normal(0, 12 * width**-0.5, (64, width)).astype(np.float32)
+    offsets = random.normal(-5, 1, 64)
+    code, rest, whole = region_codes.layouts(64, width)
+    stored = region_codes.encode(vectors, offsets, random.random((64, 4)))
+    codes, rests = map(np.frombuffer, stored, (code, rest))
+    query = region_codes.Query(name := vectors[7] / np.linalg.norm(vectors[7]))
+    regions = region_codes.joined(codes, rests, whole)
+    errors = (query.logits(regions), query.rough_logits(codes)) - (vectors @ name + offsets)
+    assert (errors.std((1, 2)) * width**0.5 < (3.5, 14)).all()
+    assert directions(regions)[0, 7].numpy() @ name == pytest.approx(1, abs=0.01)
+
+
+def test_a_shortlist_finds_what_a_whole_scan_does(looking, monkeypatch):
+    engine = looking(seen=200)
+    keyframes = engine.mission.timeline.keyframes
+    whole = engine.finder.look("box", keyframes)
+    monkeypatch.setattr(proposals, "SHORTLIST", 80)
+    short = engine.finder.look("box", keyframes)
+    assert 80 <= len(short.keyframes) <= 96 and short.best.box == whole.best.box
+    assert short.widen() and short.keyframes[short.best.row] == keyframes[whole.best.row]
 
 
 @pytest.mark.parametrize(

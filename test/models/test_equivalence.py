@@ -15,7 +15,6 @@ from tiny_models import FAMILIES, frames, picture
 from frameblend_ros.models.linear import int8_available
 from frameblend_ros.models.pixels import upload
 from frameblend_ros.models.towers import attend_in_bfloat16
-from frameblend_ros.questions.proposals import region_logits
 
 QUESTION = "What colour was the box?"
 UNLIMITED = {"prefill_window": 2048, "retrieve_frames": 16, "recompute_budget": 2048}
@@ -122,12 +121,12 @@ def test_region_index_equals_transformers(make_engine, tiny_model):
     model = transformers.OwlViTForObjectDetection.from_pretrained(name)
     expected = model(input_ids=ids, pixel_values=index.preprocess(picture)[None])
     corners = transformers.image_transforms.center_to_corners_format(expected.pred_boxes[0])
-    records = np.frombuffer(bytearray(index.pack(index.regions(picture))), index.record)
-    distances = torch.cdist(torch.from_numpy(records["box"].astype("f4")), corners.clamp(0, 1))
-    assert len(records) == 64 and distances.amin(1).max() < 2e-3
-    logits = torch.from_numpy(region_logits(records, index.name_vector("box")))
+    vectors, offsets, boxes = index.regions(picture)
+    distances = torch.cdist(boxes, corners.clamp(0, 1))
+    assert len(boxes) == 64 and distances.amin(1).max() < 2e-3
+    logits = vectors @ index.name_vector("box") + offsets
     errors = (logits[:, None] - expected.logits[0, :, 0]).abs().where(distances < 2e-3, torch.inf)
-    assert errors.amin(1).max() < 0.02 * expected.logits.abs().max()
+    assert errors.amin(1).max() < 1e-3 * expected.logits.abs().max()
 
 
 @pytest.mark.parametrize("family", FAMILIES)

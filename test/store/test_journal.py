@@ -2,11 +2,11 @@
 
 import json
 import random
+import shutil
 import sqlite3
 import stat
 import subprocess
 import sys
-from contextlib import closing
 from dataclasses import replace
 
 import numpy as np
@@ -15,9 +15,10 @@ from tiny_models import frames, picture
 
 from frameblend_ros.engine import Engine
 from frameblend_ros.errors import UserError
+from frameblend_ros.models.smolvlm import SmolVlm
 from frameblend_ros.records import Frame, Pose, Question, Status
 from frameblend_ros.settings import Settings
-from frameblend_ros.store import journal
+from frameblend_ros.store import spill
 
 QUESTION = "What colour was the box?"
 
@@ -34,7 +35,7 @@ def test_a_saved_mission_answers_as_it_did_about_the_frames_that_it_can_recomput
     engine.observe(replace(frames(1, first=seen - 1)[0], t=2.0 * seen))
     expected = engine.ask(question)
     engine.close()
-    assert (tmp_path / journal.SNAPSHOT).exists() == (memory != "rekv" and seen > 64)
+    assert any(tmp_path.glob("snapshots*")) == (memory != "rekv" and seen > 64)
     auto = Settings(mission_dir=str(tmp_path), device="cpu", dtype="float32", **values)
     with Engine(auto, read_only=True) as reopened:
         answer = reopened.ask(question)
@@ -67,13 +68,13 @@ def test_a_reset_keeps_the_old_mission_and_the_new_one_is_resumed(make_engine, t
 
 
 def test_only_the_owner_can_read_a_mission(make_engine, tmp_path):
-    make_engine(seen=66, memory="hermes", mission_dir=tmp_path / "new").journal.flush()
-    paths = [tmp_path / "new", *(tmp_path / "new").iterdir()]
-    assert len(paths) == 5 and not any(stat.S_IMODE(path.stat().st_mode) & 0o77 for path in paths)
+    make_engine(seen=66, memory="hermes", mission_dir=tmp_path / "new")
+    paths = [tmp_path / "new", *(tmp_path / "new").rglob("*")]
+    assert len(paths) > 9 and not any(stat.S_IMODE(path.stat().st_mode) & 0o77 for path in paths)
 
 
 def test_a_second_writer_is_refused_but_a_reader_is_not(make_engine, tmp_path):
-    make_engine(seen=3, mission_dir=tmp_path).journal.flush()
+    make_engine(seen=3, mission_dir=tmp_path)
     with pytest.raises(UserError, match="another process is writing"):
         make_engine(mission_dir=tmp_path)
     reader = make_engine(mission_dir=tmp_path, read_only=True)
@@ -84,35 +85,77 @@ def test_a_second_writer_is_refused_but_a_reader_is_not(make_engine, tmp_path):
 
 def test_foreign_missions_are_refused_and_left_untouched(make_engine, tmp_path):
     make_engine(seen=2, mission_dir=tmp_path).close()
-    database = tmp_path / journal.DATABASE
+    database = tmp_path / "mission.db"
 
-    def refused(cause, family="smolvlm"):
+    def refused(cause):
         with pytest.raises(UserError, match=cause):
-            make_engine(family, mission_dir=tmp_path)
+            make_engine(mission_dir=tmp_path)
 
-    refused("was made with model .*smolvlm", "llava")
-    for version, cause in ((3, "format, 3, is newer"), (0, "belongs to another program")):
+    for version, cause in ((4, "format, 4, is newer"), (0, "belongs to another program")):
         connection = sqlite3.connect(database)
         connection.execute(f"PRAGMA user_version = {version}")
         connection.close()
         before = database.read_bytes()
         refused(cause)
         assert database.read_bytes() == before
-    database.write_text("a shopping list, long enough to be taken for a header " * 9)
-    refused("not a database")
 
 
-def test_a_full_disk_stops_the_journal_but_not_the_answers(make_engine, tmp_path, monkeypatch):
+def test_a_full_disk_pauses_the_journal_which_then_catches_up(make_engine, tmp_path, monkeypatch):
     engine = make_engine(seen=3, mission_dir=tmp_path)
-    engine.journal.flush()
-    monkeypatch.setattr(journal, "RESERVED_BYTES", 2**60)
-    for frame in frames(4, first=3):
+    with monkeypatch.context() as patch:
+        patch.setattr(spill, "RESERVED_BYTES", 2**60)
+        for frame in frames(4, first=3):
+            engine.observe(frame)
+        assert "nearly full" in engine.stats().storage_fault
+        assert engine.ask(Question(QUESTION, since=-1)).evidence[0].t == 12
+        assert make_engine(mission_dir=tmp_path, read_only=True).ask(QUESTION).frames == 3
+    engine.observe(frames(1, first=7)[0])
+    answer = make_engine(mission_dir=tmp_path, read_only=True).ask(QUESTION)
+    assert (answer.frames, answer.coverage.gaps, engine.stats().storage_fault) == (8, (), "")
+
+
+@pytest.mark.parametrize("deleted", ["", "pictures", "mission.db"])
+def test_a_journal_that_is_deleted_is_noticed_and_goes_on(make_engine, tmp_path, deleted):
+    folder = tmp_path / "mission"
+    engine = make_engine(seen=3, mission_dir=folder)
+    (folder / deleted).unlink() if "." in deleted else shutil.rmtree(folder / deleted)
+    for frame in frames(3, first=3):
         engine.observe(frame)
-    engine.journal.flush()
-    assert "nearly full" in engine.stats().storage_fault
-    assert engine.ask(Question(QUESTION, since=-1)).evidence[0].t == 12
-    engine.close()
-    assert make_engine(mission_dir=tmp_path, read_only=True).ask(QUESTION).frames == 3
+    assert "deleted while it was in use" in engine.stats().damage
+    for asked in (engine, make_engine(mission_dir=folder, read_only=True)):
+        covered = asked.ask(QUESTION).coverage
+        assert (covered.start, covered.end) == (0 if "." in deleted else 6, 10)
+    with pytest.raises(UserError, match="another process"):
+        make_engine(mission_dir=folder)
+
+
+@pytest.mark.parametrize("changed", ["model", "memory", "scene_index", "region_index"])
+def test_a_changed_model_hides_nothing(make_engine, tiny_model, tmp_path, changed):
+    values = {"mission_dir": tmp_path / "mission", "region_index": tiny_model("owlvit")}
+    make_engine(seen=5, **values).close()
+    others = {"model": tiny_model("qwen"), "memory": "hermes"}
+    if changed not in others:
+        source = tiny_model("siglip" if changed == "scene_index" else "owlvit")
+        others[changed] = shutil.copytree(source, tmp_path / "copy")
+    engine = make_engine(**values | {changed: others[changed]})
+    assert engine.stats().frames_unindexed == (5 if "index" in changed else 0)
+    engine.catch_up()
+    assert engine.find("box").verdict
+    for t in (0, 4, 8):
+        assert engine.ask(Question("What do you see?", t, t + 1)).evidence[0].t == t
+    assert engine.ask("What do you see?").coverage.gaps == ()
+
+
+def test_models_that_are_gone_give_way_to_the_settings(make_engine, tiny_model, tmp_path):
+    folder = tmp_path / "mission"
+    detector = shutil.copytree(tiny_model("owlvit"), tmp_path / "detector")
+    make_engine(seen=2, mission_dir=folder, region_index=detector).close()
+    with make_engine(mission_dir=folder, region_index="auto") as engine:
+        assert engine.settings.region_index == str(detector)
+    shutil.rmtree(detector)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(SmolVlm, "preset", SmolVlm.preset._replace(region_index=tiny_model("owlvit")))
+        assert make_engine(mission_dir=folder, region_index="auto").find("box").verdict
 
 
 def test_a_mistyped_model_leaves_nothing_behind(make_engine, tmp_path):
@@ -130,26 +173,6 @@ def test_numpy_scalars_are_saved_as_numbers(make_engine, tmp_path):
     answer = make_engine(mission_dir=tmp_path).ask(Question(QUESTION, since=1))
     seen = json.loads(json.dumps(answer.to_json()))["evidence"][0]
     assert (seen["t"], answer.evidence[0].stamp_ns, seen["pose"]["x"]) == (2.5, 8, 1)
-
-
-@pytest.mark.parametrize("family", ["smolvlm", "qwen"])
-@pytest.mark.parametrize("memory", ["rekv", "hermes"])
-def test_deleted_rows_lose_only_their_frames_and_no_id_moves(make_engine, tmp_path, family, memory):
-    make_engine(family, seen=12, memory=memory, mission_dir=tmp_path).close()
-    with closing(sqlite3.connect(tmp_path / journal.DATABASE)) as database, database:
-        database.execute("DELETE FROM frames WHERE id IN (0, 4, 5, 11)")
-        database.execute("DELETE FROM items WHERE kind = 'keyframe' AND id = 8")
-    engine = make_engine(family, mission_dir=tmp_path)
-    for frame in frames(3, first=12):
-        engine.observe(frame)
-    entries = engine.mission.timeline.entries
-    assert [entry.id for entry in entries] == [1, 2, 3, 6, 7, 8, 9, 10, 12, 13, 14]
-    for entry in entries:
-        answer = engine.ask(Question(QUESTION, entry.t, entry.t + 1))
-        stamps = [] if entry.id == 8 else [frames(1, first=entry.id)[0].stamp_ns]
-        assert [seen.stamp_ns for seen in answer.evidence] == stamps
-    engine.close()
-    assert make_engine(family, mission_dir=tmp_path).mission.timeline.entries == entries
 
 
 KILLED_WRITERS = """
@@ -191,5 +214,5 @@ def test_a_mission_survives_kills_at_random_moments(tiny_values, tmp_path, memor
     rounds = [json.loads(line) for line in output.splitlines()]
     assert len(rounds) == kills
     for observed, saved, status in rounds:
-        assert 0 <= observed + 1 - saved <= journal.MAX_WAITING_WRITES + 1
+        assert observed <= saved <= observed + 1
         assert status == (Status.OK if saved else Status.NO_FRAMES)

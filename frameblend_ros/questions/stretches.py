@@ -1,0 +1,53 @@
+"""Joins the frames that show a thing into sightings."""
+
+import numpy as np
+
+from frameblend_ros.questions.found import Run, View
+from frameblend_ros.questions.looking import REJECTED, Looking
+
+OCCLUSION_SECONDS = 1.5  # between the first and last frame of a sighting that lack the thing
+MAX_STEP_SECONDS = 4.5  # between two frames that have it
+MAX_VIEWS = 64  # that are kept of one sighting: its clearest, and its two ends
+
+
+class Stretches:
+    """A week may hold very many frames, so records are made only of those that are kept."""
+
+    def __init__(self, looking: Looking, frames: np.ndarray, span: np.ndarray) -> None:
+        """`frames` are those of the `span` whose keyframes are in the shortlist."""
+        self._looking = looking
+        self._timeline = timeline = looking.mission.timeline
+        self.presence = looking.presence()  # this and `checked` are by row of the shortlist
+        self.checked = np.zeros(len(self.presence), bool)
+        passed = (look for look in looking.looks if look.box and look.log_odds > REJECTED)
+        self.checked[[look.row for look in (looking.best, *passed)]] = True
+        rows = np.searchsorted(looking.keyframes, timeline.shown[frames])
+        shows = self.presence[rows] >= 0
+        self._frames = frames = frames[shows]
+        self._rows = rows = rows[shows]
+
+        times = timeline.times
+        places = np.searchsorted(span, frames)
+        hidden = times[span[places[1:] - 1]] - times[span[places[:-1] + 1]]
+        step = max(MAX_STEP_SECONDS, 1.5 / looking.mission.settings.fps)
+        apart = (hidden > OCCLUSION_SECONDS) | (np.diff(times[frames]) > step)
+        apart |= np.diff(timeline.of_sources("run", frames)) != 0
+        self._starts = np.flatnonzero(np.append(True, apart))
+        self._merit = self.presence[rows] + 1e3 * self.checked[rows]
+        stretch = np.append(0, apart.cumsum())
+        self.best_rows = rows[np.lexsort((-self._merit, stretch))[self._starts]]
+
+    def runs(self, chosen: np.ndarray) -> tuple[Run, ...]:
+        ends = np.append(self._starts[1:], len(self._frames))
+        return tuple(map(self._run, self._starts[chosen], ends[chosen]))
+
+    def _run(self, start: int, end: int) -> Run:
+        firsts = start + np.unique(self._rows[start:end], return_index=True)[1]
+        clearest = firsts[np.argsort(-self._merit[firsts], kind="stable")[:MAX_VIEWS]]
+        return Run([self._view(i) for i in sorted({start, *clearest.tolist(), end - 1})])
+
+    def _view(self, index: int) -> View:
+        row = int(self._rows[index])
+        entry = self._timeline[self._frames[index]]
+        box = self._looking.box_in(row)
+        return View(entry, box, float(self.presence[row]), bool(self.checked[row]))
