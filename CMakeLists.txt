@@ -12,6 +12,7 @@ endforeach()
 
 rosidl_generate_interfaces(${PROJECT_NAME}
   action/Ask.action
+  msg/Alert.msg
   msg/Answer.msg
   msg/Evidence.msg
   msg/Latency.msg
@@ -21,6 +22,7 @@ rosidl_generate_interfaces(${PROJECT_NAME}
   srv/Forget.srv
   srv/Picture.srv
   srv/Query.srv
+  srv/Tell.srv
   DEPENDENCIES ${interface_dependencies}
 )
 

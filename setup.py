@@ -19,5 +19,6 @@ setup(
     packages=find_packages(include=["frameblend_ros*"]),
     package_data={"": ["**/*.css", "**/*.html", "**/*.js", "**/*.svg", "**/*.yaml"]},
     install_requires=(ROOT / "requirements/runtime.txt").read_text().splitlines(),
+    extras_require={"mcp": ["mcp>=2"]},
     entry_points={"console_scripts": ["frameblend = frameblend_ros.cli.main:main"]},
 )

@@ -14,6 +14,8 @@ from frameblend_ros.errors import UserError
 MAX_QUESTION_CHARACTERS = 8000
 MAX_THING_CHARACTERS = 200
 MAX_SIGHTINGS = 1000
+MAX_WATCHES = 32
+KEPT_ALERTS = 50  # for whoever comes late
 MAX_ANSWER_TOKENS = 1024
 MAX_FRAME_PIXELS = 64_000_000
 MISSION_DATABASE = "mission.db"  # the file that makes a folder a saved mission
@@ -45,6 +47,17 @@ class Pose:
     def __post_init__(self) -> None:
         _make_plain(self, float, "x", "y", "z", "qx", "qy", "qz", "qw")
         _make_plain(self, str, "frame_id")
+
+
+@dataclass(frozen=True)
+class Position:
+    x: float
+    y: float
+    z: float
+    frame_id: str = ""
+
+    def __post_init__(self) -> None:
+        _make_plain(self, float, "x", "y", "z")
 
 
 @dataclass(frozen=True)
@@ -112,6 +125,7 @@ class Question:
     baseline: Baseline | None = None
     subject: str = ""  # what "it" means: the `thing` of the caller's last answer
     blind_seconds: float = 0.0  # by which the present is ahead of the newest frame, if that is old
+    dead_cameras: tuple[str, ...] = ()  # that should be sending frames, and are not
 
     def fault(self) -> str:
         """Say why this question cannot be asked, or return an empty string."""
@@ -147,6 +161,7 @@ class Lookup:
     until: float = 0.0
     limit: int = 0  # keep this many of the newest sightings; 0 is as many as are allowed
     blind_seconds: float = 0.0
+    dead_cameras: tuple[str, ...] = ()
 
     def fault(self) -> str:
         if not any(map(str.isalnum, self.thing)):
@@ -207,6 +222,8 @@ class Evidence:
     camera: str = ""
     wall_ns: int = 0  # since 1970, or 0 if unknown
     box: Box | None = None  # around the thing
+    position: Position | None = None  # of the thing; `pose` is where the robot stood
+    place: str = ""  # the named area that holds the position, or else the pose
 
     def to_json(self) -> dict[str, Any]:
         time = datetime.fromtimestamp(self.wall_ns // 10**9, timezone.utc)
@@ -219,6 +236,8 @@ class Evidence:
             "score": self.score,
             "pose": asdict(self.pose) if self.pose else None,
             "box": [round(edge, 4) for edge in self.box] if self.box else None,
+            "position": asdict(self.position) if self.position else None,
+            "place": self.place or None,
         }
 
 
@@ -244,7 +263,7 @@ class Finding:
     confidence: float = 0.0  # the chance that the thing was there
     sightings: tuple[Sighting, ...] = ()  # in time order
     status: Status = Status.OK
-    message: str = ""  # why the status is not OK, or why the verdict is UNSURE
+    message: str = ""  # why the status is not OK, why it is UNSURE, or what was missed
 
     def to_json(self) -> dict[str, Any]:
         return vars(self) | {
@@ -253,6 +272,25 @@ class Finding:
             "sightings": [sighting.to_json() for sighting in self.sightings],
             "status": self.status.name.lower(),
         }
+
+
+class Event(IntEnum):
+    APPEARED = 0
+    GONE = 1
+
+
+@dataclass(frozen=True)
+class Alert:
+    """Under APPEARED, the sighting is only its first frame."""
+
+    thing: str
+    event: Event
+    sighting: Sighting
+
+    def to_json(self) -> dict[str, Any]:
+        sighting = self.sighting
+        t = sighting.end if self.event is Event.GONE else sighting.start
+        return {"thing": self.thing, "event": self.event.name.lower(), "t": t} | sighting.to_json()
 
 
 @dataclass(frozen=True)
@@ -323,6 +361,8 @@ class MissionStats:
     frames_unindexed: int = 0  # that wait for a changed model to look at them
     disk_bytes: int = 0
     mission: str = ""  # a name that tells one mission from the next
+    erasures: int = 0  # spans forgotten since the start
+    start: float = 0.0  # of the oldest frame that is kept
     mission_dir: str = ""
     storage_fault: str = ""  # why the journal or the spill file has paused
     damage: str = ""  # what was found to be damaged or deleted

@@ -2,13 +2,14 @@
 
 import difflib
 import math
+from array import array
 from collections.abc import Mapping
 from dataclasses import Field, dataclass, field, fields, replace
 from pathlib import Path
 from typing import Any, get_args
 
 from frameblend_ros.errors import UserError
-from frameblend_ros.records import MAX_ANSWER_TOKENS
+from frameblend_ros.records import MAX_ANSWER_TOKENS, MAX_WATCHES, Lookup
 
 AUTO = "auto"
 AUTO_INDEX_FPS = 1.0  # the same on every machine, so that a replay's answers are too
@@ -21,10 +22,14 @@ def setting(
     choices: tuple[Any, ...] = (),
     limits: tuple[float, float] | None = None,
     live: bool = False,
+    each: bool = False,
 ) -> Any:
-    """Declare a field. `live` ones may change while a node runs. A default of None is `auto`."""
+    """Declare a field. `live` ones may change while a node runs. A default of None is `auto`.
+
+    One for `each` camera takes a list, or text with commas. Lists of text are kept as such text.
+    """
     metadata = {"description": description, "choices": choices, "limits": limits, "live": live}
-    return field(default=default, metadata=metadata)
+    return field(default=default, metadata=metadata | {"each": each})
 
 
 @dataclass(frozen=True)
@@ -42,11 +47,24 @@ class Settings:
         True, "CUDA graphs, FlashAttention and compiled kernels, on Ampere or later in 16 bits"
     )
 
-    image_topic: str = setting("", "Camera topic. Empty: `image` in the node, found in a bag")
-    pose_topic: str = setting("", "Pose topic. Empty: none in the node, found in a bag")
+    image_topic: str = setting(
+        "", "Camera topics, with commas. Empty: `image` in the node, found in a bag", each=True
+    )
+    depth_topic: str = setting(
+        "", "Each camera's aligned depth, or none. Empty: found beside the camera", each=True
+    )
+    pose_topic: str = setting("", "A pose topic to use in place of TF, or none for no poses")
+    tf_topic: str = setting("/tf", "Where TF is. Static transforms are on this with _static")
+    map_frame: str = setting("map", "The frame that poses are looked up in")
+    robot_frame: str = setting("base_link", "The frame whose pose is the robot's")
+    places: str = setting("", "A YAML file of named areas in the map")
     fps: float = setting(0.5, "Frames sampled per second", limits=(0.001, 60), live=True)
-    rotate: int = setting(
-        0, "Degrees to turn each picture clockwise", choices=(0, 90, 180, 270), live=True
+    rotate: int | tuple[int, ...] = setting(
+        0,
+        "Degrees clockwise to turn pictures, or each camera's",
+        choices=(0, 90, 180, 270),
+        live=True,
+        each=True,
     )
     merge_still_frames: bool = setting(True, "An unchanged frame only extends the one before")
     pose_tolerance: float = setting(
@@ -95,6 +113,7 @@ class Settings:
     match_margin: float | None = setting(
         None, "Scene index logits by which a frame may trail the best", limits=(0, 1000)
     )
+    watch: str = setting("", "Things to raise alerts for, with commas", live=True, each=True)
     max_tokens: int = setting(128, "Answer length", limits=(1, MAX_ANSWER_TOKENS), live=True)
     repetition_penalty: float = setting(1.0, "Applied to the answer's tokens", limits=(1, 10))
 
@@ -125,6 +144,34 @@ class Settings:
     def __post_init__(self) -> None:
         for spec in fields(self):
             object.__setattr__(self, spec.name, _checked(spec, getattr(self, spec.name)))
+        if len(self.watched) > MAX_WATCHES:
+            raise UserError(f"watch names {len(self.watched)} things; the limit is {MAX_WATCHES}.")
+        if fault := next(filter(None, (Lookup(thing).fault() for thing in self.watched)), ""):
+            raise UserError(f"In watch: {fault}")
+        if self.watched and "none" in (self.scene_index, self.region_index):
+            raise UserError("watch needs a scene_index and a region_index.")
+        turns = self.rotate if isinstance(self.rotate, tuple) else ()
+        depths = listed(self.depth_topic) if self.depth_topic != "none" else ()
+        cameras = listed(self.image_topic)
+        if len({name.lstrip("/") for name in cameras}) < len(cameras):
+            raise UserError(f"image_topic names a camera twice: {self.image_topic}.")
+        for name, values in (("rotate", turns), ("depth_topic", depths)):
+            if values and len(values) != max(1, len(cameras)):
+                raise UserError(f"{name} must have one value for each camera in image_topic.")
+
+    @property
+    def watched(self) -> tuple[str, ...]:
+        return () if self.watch == "none" else tuple(dict.fromkeys(listed(self.watch)))
+
+    def rotation_of(self, camera: int) -> int:
+        return self.rotate[camera] if isinstance(self.rotate, tuple) else self.rotate
+
+    def depth_topic_of(self, camera: int) -> str:
+        return (
+            self.depth_topic
+            if self.depth_topic in ("", "none")
+            else listed(self.depth_topic)[camera]
+        )
 
     @property
     def glance_fps(self) -> float:
@@ -153,6 +200,7 @@ class Resolved:
     dtype: str
     fps: float
     merge_still_frames: bool
+    map_frame: str
     memory: str
     prefill_window: int
     retrieve_frames: int
@@ -179,12 +227,28 @@ class Resolved:
         return int(self.host_budget_gib * 2**30)
 
 
+def listed(text: str) -> list[str]:
+    """Split "a, b", or "[a, b]" as a launch argument has it."""
+    parts = (part.strip().strip("'\"") for part in text.strip().strip("[]").split(","))
+    return list(filter(None, parts))
+
+
 def value_type(spec: Field[Any]) -> Any:
     """The field's type, less the None that stands for `auto`."""
     return (get_args(spec.type) or (spec.type,))[0]
 
 
 def _checked(spec: Field[Any], given: Any) -> Any:
+    if not spec.metadata["each"] or not isinstance(given, str | list | tuple | array):
+        return _checked_one(spec, given)
+    parts = listed(given) if isinstance(given, str) else given
+    values = tuple(_checked_one(spec, part) for part in parts)
+    if value_type(spec) is str:
+        return ",".join(values)
+    return values if len(values) > 1 else _checked_one(spec, values[0] if values else given)
+
+
+def _checked_one(spec: Field[Any], given: Any) -> Any:
     kind = value_type(spec)
     choices = spec.metadata["choices"]
     limits = spec.metadata["limits"]
@@ -197,8 +261,8 @@ def _checked(spec: Field[Any], given: Any) -> Any:
         wanted = {bool: "true or false", int: "a whole number", float: "a number", str: "text"}
         raise UserError(f"{spec.name} must be {wanted[kind]}, not {given!r}.")
     if choices and value not in choices:
-        listed = ", ".join(map(str, choices))
-        raise UserError(f"{spec.name} must be one of {listed}, not {given!r}.")
+        allowed = ", ".join(map(str, choices))
+        raise UserError(f"{spec.name} must be one of {allowed}, not {given!r}.")
     if limits and not limits[0] <= value <= limits[1]:
         raise UserError(f"{spec.name} must be from {limits[0]:g} to {limits[1]:.0f}, not {given}.")
     return value

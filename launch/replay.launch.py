@@ -14,11 +14,11 @@ from launch.events.process import ProcessExited
 from launch.launch_description_sources import PythonLaunchDescriptionSource
 from launch_ros.substitutions import ExecutableInPackage
 
+from frameblend_ros.settings import listed
 from frameblend_ros.store.folders import is_mission, new_folder
-from launch import LaunchContext, LaunchDescription
+from launch import Action, LaunchContext, LaunchDescription
 
-IMAGE_TOPIC = "/frameblend_replay/image"
-POSE_TOPIC = "/frameblend_replay/pose"
+TOPICS = "/frameblend_replay"  # apart from a real robot's
 
 
 def generate_launch_description() -> LaunchDescription:
@@ -26,7 +26,7 @@ def generate_launch_description() -> LaunchDescription:
         [
             DeclareLaunchArgument("bag", description="A bag or a video file"),
             DeclareLaunchArgument("rate", default_value="1.0", description="1 is real time"),
-            DeclareLaunchArgument("image_topic", default_value="", description="The bag's camera"),
+            DeclareLaunchArgument("image_topic", default_value="", description="The bag's cameras"),
             DeclareLaunchArgument("pose_topic", default_value="", description="The bag's poses"),
             DeclareLaunchArgument("mission_dir", default_value="", description="Empty: a new one"),
             OpaqueFunction(function=start_afresh),
@@ -35,11 +35,7 @@ def generate_launch_description() -> LaunchDescription:
                 PythonLaunchDescriptionSource(
                     str(Path(__file__).with_name("egocentric.launch.py"))
                 ),
-                launch_arguments=[
-                    ("image_topic", IMAGE_TOPIC),
-                    ("pose_topic", POSE_TOPIC),
-                    ("use_sim_time", "true"),
-                ],
+                launch_arguments=[("use_sim_time", "true")],
             ),
         ]
     )
@@ -55,8 +51,14 @@ def start_afresh(context: LaunchContext) -> list[SetLaunchConfiguration]:
     )
 
 
-def start_player(context: LaunchContext) -> list[ExecuteProcess]:
+def start_player(context: LaunchContext) -> list[Action]:
     given = context.launch_configurations
+    cameras = listed(given["image_topic"]) or ["image"]
+    routes = {
+        "image_topic": ",".join(f"{TOPICS}/{camera.strip('/')}" for camera in cameras),
+        "pose_topic": f"{TOPICS}/pose",
+        "tf_topic": f"{TOPICS}/tf",
+    }
     command = [
         ExecutableInPackage("frameblend", "frameblend_ros"),
         "play",
@@ -65,10 +67,15 @@ def start_player(context: LaunchContext) -> list[ExecuteProcess]:
         f"--rate={given['rate']}",
         f"--image-topic={given['image_topic']}",
         f"--pose-topic={given['pose_topic']}",
-        f"--topic={IMAGE_TOPIC}",
-        f"--poses-to={POSE_TOPIC}",
+        f"--topic={routes['image_topic']}",
+        f"--poses-to={routes['pose_topic']}",
+        f"--tf-to={routes['tf_topic']}",
+        "--prefer-tf",
     ]
-    return [ExecuteProcess(cmd=command, name="play", output="screen", on_exit=stop_on_failure)]
+    return [
+        ExecuteProcess(cmd=command, name="play", output="screen", on_exit=stop_on_failure),
+        *(SetLaunchConfiguration(name, topic) for name, topic in routes.items()),
+    ]
 
 
 def stop_on_failure(event: ProcessExited, context: LaunchContext) -> list[Shutdown]:

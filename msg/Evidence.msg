@@ -11,3 +11,6 @@ string camera
 builtin_interfaces/Time wall_time      # zero if the time of day is unknown
 bool has_box
 float32[4] box                         # left, top, right, bottom, as fractions of the picture
+bool has_position
+geometry_msgs/PointStamped position    # of the thing. pose is where the robot stood
+string place                           # the named area that holds the position, or else the pose

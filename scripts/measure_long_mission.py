@@ -131,9 +131,7 @@ def ask(settings: Settings, arguments: argparse.Namespace) -> None:
     started = time.perf_counter()
     engine = Engine(settings)
     both = time.perf_counter() - started
-    print(
-        f"{engine.stats().frames} frames and the models in {both:.1f} s; those alone {loading:.1f} s"
-    )
+    print(f"{engine.stats().frames} frames and models: {both:.1f} s. Models: {loading:.1f} s")
     peak = PeakMemory()
     peak.base = models
     for name, since in (("its last hour", -3600), ("all of it", 0)):

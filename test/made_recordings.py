@@ -49,6 +49,34 @@ def pose(x, stamp_ns, kind="PoseStamped"):
     return make("nav_msgs/Odometry", head, "base", uncertain, twist)
 
 
+def transforms(stamp_ns, *links):
+    """Each link is a parent, a child, a translation and a quaternion."""
+    return make(
+        "tf2_msgs/TFMessage",
+        [
+            make(
+                "geometry_msgs/TransformStamped",
+                header(stamp_ns, parent),
+                child,
+                make(
+                    "geometry_msgs/Transform",
+                    make("geometry_msgs/Vector3", *map(float, at)),
+                    make("geometry_msgs/Quaternion", *map(float, turn)),
+                ),
+            )
+            for parent, child, at, turn in links
+        ],
+    )
+
+
+def camera_info(width, height, focal, distortion=(), model="plumb_bob", stamp_ns=START):
+    k = np.array([focal, 0, width / 2 - 0.5, 0, focal, height / 2 - 0.5, 0, 0, 1.0])
+    p = np.c_[k.reshape(3, 3), np.zeros(3)].ravel()
+    roi = make("sensor_msgs/RegionOfInterest", 0, 0, 0, 0, False)
+    lens = model, np.array(distortion, float), k, np.eye(3).ravel(), p
+    return make("sensor_msgs/CameraInfo", header(stamp_ns), height, width, *lens, 0, 0, roi)
+
+
 def numbered(number, size=16):
     """Noise, whose first sample is `number`."""
     rgb = np.random.default_rng(number).integers(0, 256, (size, size, 3), np.uint8)

@@ -7,7 +7,8 @@ PACKAGE = Path(__file__).resolve().parent.parent / "frameblend_ros"
 # A part may import only those on lower lines.
 LAYERS = (
     "cli",
-    "console evaluation bench",
+    "console evaluation bench agent",
+    "report",
     "ros",
     "service",
     "engine",

@@ -1,84 +1,113 @@
-"""Turns a camera's shots into frames with poses, for the node and for a replay alike."""
+"""One camera: which of its shots become frames, and its calibration and depth."""
 
-import math
 from collections import deque
-from collections.abc import Callable, Iterator
-from dataclasses import replace
-from typing import NamedTuple
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
-from frameblend_ros.camera.images import BadImage, rotate
-from frameblend_ros.camera.poses import PoseTrack
-from frameblend_ros.camera.sampler import Moment, Sampler
-from frameblend_ros.records import Frame
-from frameblend_ros.settings import Settings
+from frameblend_ros.camera.depth import decode_depth
+from frameblend_ros.camera.images import BadImage, Contrast, decode_image, frame_of
+from frameblend_ros.camera.packets import PacketDecoder, codec_of
+from frameblend_ros.camera.sampler import CLOCK_JUMP_NS, SECOND, Moment, Sampler
+from frameblend_ros.camera.shot import Shot
 
-_MAX_HELD_FRAMES = 8
+DEPTH_SKEW_NS = SECOND // 10  # the most between a picture and its depth
+Parse = Callable[[], Any]  # deserialises a message, or raises BadImage
 
 
-class Shot(NamedTuple):
-    """A picture that is converted only if it is sampled."""
+@dataclass
+class Taken:
+    """A picture that waits for its pose and its depth."""
 
-    stamp_ns: int
-    received_ns: int  # on the clock that the poses are received by
-    decode: Callable[[], np.ndarray]  # may raise BadImage
-    wall_ns: int = 0
+    feed: "Feed"
+    shot: Shot
+    moment: Moment
+    rgb: np.ndarray  # as the camera gave it
+    glance: bool
+    t: float = 0.0
+    depth: Shot | None = None
+
+    def offer_depth(self, depth: Shot) -> None:
+        best = self._skew(self.depth) if self.depth else DEPTH_SKEW_NS
+        self.depth = depth if self._skew(depth) < best else self.depth
+
+    def _skew(self, depth: Shot) -> int:
+        by_stamp = abs(depth.stamp_ns - self.moment.stamp_ns)
+        one_clock = self.moment.stamp_ns and by_stamp < CLOCK_JUMP_NS
+        return by_stamp if one_clock else abs(depth.received_ns - self.shot.received_ns)
 
 
 class Feed:
-    """`offer` every shot and add every pose to `poses`. Frames come out of `release`."""
-
-    def __init__(self, settings: Settings, camera: str, glancing: bool = True) -> None:
-        self._glancing = glancing
-        self.settings = settings  # may be replaced at any time
-        self.camera = camera
-        self.poses = PoseTrack()
+    def __init__(self, name: str) -> None:
+        self.name = name
+        self.frame_id = ""  # of its optical frame
+        self.info: Any = None  # the newest CameraInfo
+        self.depths: deque[Shot] = deque(maxlen=4)
         self.sampled = 0
         self.skipped = 0
         self.fault: BadImage | None = None  # of the newest shot that was due
-        self._held: deque[tuple[Moment, Frame]] = deque()
+        self._contrast = Contrast()
+        self._packets: PacketDecoder | None = None
+        self._knows_its_kind = False
         self.restart()
 
     def restart(self) -> None:
-        """Sample the next shot at once, at time 0."""
-        self.sampler = Sampler(self.settings.fps)
-        self._glances = Sampler(self.settings.glance_fps)
-        self._origin: float | None = None
+        """Sample the next shot at once."""
+        self.sampler = Sampler(1)
+        self.glances = Sampler(1)
 
-    def note_clock_step(self, step_ns: int) -> None:
-        """Stamps that jump with this computer's clock do not stretch the mission."""
-        self.sampler.clock_step_ns = self._glances.clock_step_ns = step_ns
-
-    def offer(self, shot: Shot) -> None:
-        self.sampler.fps = self.settings.fps
-        due = self.sampler.offer(shot.stamp_ns, shot.received_ns)
-        spare = self._glances.offer(shot.stamp_ns, shot.received_ns)
-        glancing = self._glancing and self._glances.fps > self.sampler.fps
-        if not (moment := due or (spare if glancing else None)):
-            return
+    def shots(self, stamp_ns: int, received_ns: int, wall_ns: int, parse: Parse) -> list[Shot]:
+        """The pictures in an image message. Only video packets are parsed before they are due."""
+        shot = Shot(stamp_ns, received_ns, lambda: self._decode(parse()), wall_ns)
+        if self._knows_its_kind and not self._packets:
+            return [shot]
         try:
-            rgb = rotate(shot.decode(), self.settings.rotate)
+            message = parse()
+            self.frame_id = frame_of(message)
+            codec = codec_of(message)
+            self._packets = (self._packets or PacketDecoder(codec)) if codec else None
+        except BadImage as error:
+            self.fault = error
+            return [shot]
+        self._knows_its_kind = True
+        return self._packets.shots(bytes(message.data), shot) if self._packets else [shot]
+
+    def depth_shot(self, stamp_ns: int, received_ns: int, parse: Parse, trusted: bool) -> Shot:
+        def decode() -> np.ndarray:
+            message = parse()
+            if not trusted and frame_of(message) != self.frame_id:
+                raise BadImage("The depth is in another frame, so it is not aligned.")
+            return decode_depth(message)
+
+        return Shot(stamp_ns, received_ns, decode)
+
+    def take(self, shot: Shot, fps: float, glance_fps: float) -> Taken | None:
+        self.sampler.fps = fps
+        self.glances.fps = glance_fps
+        due = self.sampler.offer(shot.stamp_ns, shot.received_ns)
+        spare = self.glances.offer(shot.stamp_ns, shot.received_ns)
+        if not (moment := due or (spare if glance_fps > fps else None)):
+            return None
+        try:
+            rgb = shot.decode()
         except BadImage as error:
             if due:
                 self.skipped += 1
                 self.fault = error
-            return
-        self._glances.take(moment)
+            return None
+        self.glances.take(moment)
         if due:
             self.sampler.take(moment)
             self.sampled += 1
         self.fault = None
-        self._origin = moment.t if self._origin is None else self._origin
-        t = round(moment.t - self._origin, 9)
-        self._held.append(
-            (moment, Frame(rgb, t, shot.stamp_ns, None, shot.wall_ns, self.camera, glance=not due))
-        )
+        taken = Taken(self, shot, moment, rgb, glance=not due)
+        for depth in self.depths:
+            taken.offer_depth(depth)
+        return taken
 
-    def release(self, received_by_ns: float = math.inf) -> Iterator[Frame]:
-        """Yield the frames received by then. The rest wait, as a nearer pose may yet come."""
-        while self._held and (
-            self._held[0][0].received_ns <= received_by_ns or len(self._held) > _MAX_HELD_FRAMES
-        ):
-            moment, frame = self._held.popleft()
-            yield replace(frame, pose=self.poses.nearest(moment, self.settings.pose_tolerance))
+    def _decode(self, message: Any) -> np.ndarray:
+        self.frame_id = frame_of(message)
+        self._knows_its_kind = not codec_of(message)  # a camera may come back changed
+        return decode_image(message, self.name, self._contrast)

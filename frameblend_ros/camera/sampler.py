@@ -7,6 +7,8 @@ from typing import Any, NamedTuple
 SECOND = 10**9
 SMALL_STEP_NS = 2 * SECOND  # a stamp up to this far back is a late frame, not a new clock
 CLOCK_JUMP_NS = 300 * SECOND  # stamps that gain this much on receive time are on another clock
+WRONG_UNIT = 500  # stamps this many times slower than receive time count something else
+_ODD_STEPS = 2  # that a paused bag can explain
 _ROUNDING_NS = 1000  # stamps made from floats fall just short of a period's start
 
 
@@ -45,6 +47,7 @@ class Sampler:
         self._received: int | None = None
         self._stamp = self._stamp_seen_at = 0  # the newest stamp, and `_now` when it came
         self._late_since: int | None = None
+        self._odd_steps = _ODD_STEPS  # in a row; a stream that is odd from its start needs no more
         self._origin = 0  # periods count from here, so they do not drift
         self._taken: int | None = None
         self.clock_step_ns = 0  # by which this computer's clock has just been set
@@ -68,7 +71,9 @@ class Sampler:
         self._advance(fresh_stamp, received_ns)
         if self._taken is not None and self._period(self._now) <= self._period(self._taken):
             return None
-        return Moment(self._now / SECOND, fresh_stamp, received_ns)
+        return Moment(
+            self._now / SECOND, fresh_stamp * (self._odd_steps <= _ODD_STEPS), received_ns
+        )
 
     def take(self, moment: Moment) -> None:
         """Use up the period of a frame that was due."""
@@ -106,11 +111,17 @@ class Sampler:
         if self.clock_step_ns and abs(step - waited - self.clock_step_ns) < SECOND // 2:
             runs_on = False
             self.clock_step_ns = 0
-        if runs_on:
-            self._now = max(self._now, self._stamp_seen_at + step)
-        else:
+        self._stamp = stamp
+        self._late_since = None
+        slow = step * WRONG_UNIT < waited
+        fast = step > 10 * SECOND and 900 * waited < step < 1100 * waited  # milliseconds as seconds
+        self._odd_steps = self._odd_steps + 1 if slow or fast else 0
+        if not runs_on:
             self._now += waited
             self.segments += 1
-        self._stamp = stamp
-        self._stamp_seen_at = self._now
-        self._late_since = None
+            self._stamp_seen_at = self._now
+        elif self._odd_steps > _ODD_STEPS:
+            self._now += waited
+            self._stamp_seen_at += min(step, waited)
+        else:
+            self._now = self._stamp_seen_at = max(self._now, self._stamp_seen_at + step)

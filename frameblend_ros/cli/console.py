@@ -4,18 +4,19 @@ import argparse
 import os
 import signal
 import sys
+import time
 import webbrowser
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
-from frameblend_ros.cli.opening import recording_or_mission
-from frameblend_ros.cli.options import add_settings, given_settings, settings_from
+from frameblend_ros.cli.opening import opened_source
+from frameblend_ros.cli.options import add_settings
 from frameblend_ros.console.access import TOKEN_VARIABLE, Access
-from frameblend_ros.console.desk import Desk, Source
-from frameblend_ros.console.local import LocalSource
+from frameblend_ros.console.desk import Desk
 from frameblend_ros.console.server import serving
-from frameblend_ros.errors import UserError
+from frameblend_ros.service.local import LocalSource
+from frameblend_ros.service.source import Source
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -42,36 +43,27 @@ def run(arguments: argparse.Namespace) -> int:
     # Both must close the journal, and a shell starts background jobs with SIGINT ignored.
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, signal.default_int_handler)
-    if arguments.recording is None:
-        if given := given_settings(arguments):
-            raise UserError(f"A node has its own settings: {', '.join(given)} needs a recording.")
-        with node_console(arguments.node or "frameblend", arguments):
-            signal.pause()
-    elif arguments.node:
-        raise UserError("Give a recording or --node, not both.")
-    else:
-        _serve_recording(arguments)
-    return 0
+    with (
+        closing(_access(arguments)) as access,
+        opened_source(arguments.recording, arguments) as source,
+        _page(source, access, arguments),
+    ):
+        while True:
+            if isinstance(source, LocalSource):
+                source.raise_any_error()
+            time.sleep(0.1)
 
 
 @contextmanager
 def node_console(node_name: str, arguments: argparse.Namespace) -> Iterator[Desk]:
-    with closing(_access(arguments)) as access:
-        from frameblend_ros.console.live import LiveSource  # a recording needs no ROS
+    from frameblend_ros.ros.live import LiveSource  # a recording needs no ROS
 
-        with _page(LiveSource(node_name), access, arguments) as desk:
-            yield desk
-
-
-def _serve_recording(arguments: argparse.Namespace) -> None:
-    path = arguments.recording
     with (
         closing(_access(arguments)) as access,
-        recording_or_mission(path, settings_from(arguments)) as (recording, settings),
+        closing(LiveSource(node_name)) as source,
+        _page(source, access, arguments) as desk,
     ):
-        source = LocalSource(path.resolve().name, recording, settings)
-        with _page(source, access, arguments):
-            source.run()
+        yield desk
 
 
 def _access(arguments: argparse.Namespace) -> Access:

@@ -38,6 +38,9 @@ SCENES = (
     Scene("astronaut", "What color was the astronaut's suit?", ("orange",)),
     Scene("rocket", "What is standing on the launch pad?", ("rocket",)),
 )
+WATCHED = "person"  # the astronaut
+PRESENT = "Where did you see the cat?"
+ABSENT = "Did you see a bicycle?"
 
 
 def is_right(scene: Scene, answer: Answer) -> bool:

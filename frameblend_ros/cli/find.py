@@ -5,12 +5,11 @@ from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any
 
-from frameblend_ros.cli.opening import engine_that_watched
+from frameblend_ros.cli.opening import engine_that_watched, refuse_settings
 from frameblend_ros.cli.options import (
     add_bounds,
     add_json,
     add_settings,
-    given_settings,
     settings_from,
 )
 from frameblend_ros.cli.printing import print_finding
@@ -49,8 +48,7 @@ def run(arguments: argparse.Namespace) -> int:
 def _memory(arguments: argparse.Namespace) -> AbstractContextManager[Any]:
     if not arguments.node:
         return engine_that_watched(Path(arguments.names[0]), settings_from(arguments))
-    if given := given_settings(arguments):
-        raise UserError(f"A node has its own settings: {', '.join(given)} needs a recording.")
+    refuse_settings(arguments)
     from frameblend_ros.ros.client import Client  # a recording needs no ROS
 
     return Client(arguments.node)

@@ -10,6 +10,9 @@ from frameblend_ros.errors import UserError
 COMMANDS = {
     "ask": "Ask about a bag, a video file or a saved mission",
     "find": "List when things were seen, in a recording or by a running node",
+    "watch": "Print the alerts that a node would have raised over a recording",
+    "report": "Write a shift report as one HTML file, or its sightings as CSV",
+    "mcp": "Serve a node or a recording to an agent, by the Model Context Protocol",
     "forget": "Erase a span of a mission for good",
     "eval": "Score the answers to a question file",
     "play": "Publish a recording as a camera topic",

@@ -1,13 +1,19 @@
 """Opens what the user named: a recording to watch, or a saved mission to resume."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+import argparse
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from frameblend_ros.cli.options import given_settings, settings_from
+from frameblend_ros.errors import UserError
 from frameblend_ros.recordings.opening import open_recording
 from frameblend_ros.recordings.progress import frames_with_progress
 from frameblend_ros.recordings.source import Recording
+from frameblend_ros.records import Alert
+from frameblend_ros.service.local import LocalSource
+from frameblend_ros.service.source import Source
 from frameblend_ros.settings import Settings
 from frameblend_ros.store.folders import is_mission
 
@@ -28,13 +34,39 @@ def recording_or_mission(
 
 
 @contextmanager
-def engine_that_watched(path: Path, settings: Settings) -> Iterator["Engine"]:
+def engine_that_watched(
+    path: Path, settings: Settings, on_alert: Callable[[Alert], None] = lambda _: None
+) -> Iterator["Engine"]:
     with recording_or_mission(path, settings) as (recording, settings):
         from frameblend_ros.engine import Engine  # loads torch, so only once the input is checked
 
-        with Engine(
-            settings, recording is None, recording=recording.signature if recording else ""
-        ) as engine:
+        signature = recording.signature if recording else ""
+        with Engine(settings, read_only=recording is None, recording=signature) as engine:
             for frame in frames_with_progress(recording) if recording else ():
-                engine.observe(frame)
+                for alert in engine.observe(frame):
+                    on_alert(alert)
             yield engine
+
+
+@contextmanager
+def opened_source(path: Path | None, arguments: argparse.Namespace) -> Iterator[Source]:
+    """The recording or the mission at `path`, or else the node that `--node` names."""
+    if path and arguments.node:
+        raise UserError("Give a recording or --node, not both.")
+    if path:
+        with (
+            recording_or_mission(path, settings_from(arguments)) as (recording, settings),
+            closing(LocalSource(path.resolve().name, recording, settings)) as local,
+        ):
+            yield local
+        return
+    refuse_settings(arguments)
+    from frameblend_ros.ros.live import LiveSource  # a recording needs no ROS
+
+    with closing(LiveSource(arguments.node or "frameblend")) as live:
+        yield live
+
+
+def refuse_settings(arguments: argparse.Namespace) -> None:
+    if given := given_settings(arguments):
+        raise UserError(f"A node has its own settings: {', '.join(given)} needs a recording.")

@@ -6,8 +6,8 @@ import sys
 from collections.abc import Callable
 from datetime import datetime
 
-from frameblend_ros.questions.phrasing import clock, place
-from frameblend_ros.records import Answer, Evidence, Finding, Status, Verdict
+from frameblend_ros.questions.phrasing import clock, place, roughly
+from frameblend_ros.records import Alert, Answer, Evidence, Finding, Status, Verdict
 
 _SHOWN_EVIDENCE = 3
 _CONTROL_CHARACTER = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
@@ -30,6 +30,12 @@ def print_finding(finding: Finding, as_json: bool) -> None:
     print(
         json.dumps(finding.to_json()) if as_json else printable("\n".join(lines) + "\n"), flush=True
     )
+
+
+def print_alert(alert: Alert, as_json: bool) -> None:
+    fields = alert.to_json()
+    line = f"{clock(fields['t'])}  {alert.thing}: {fields['event']}; seen {_frame(alert.sighting.evidence)}"
+    print(json.dumps(fields) if as_json else printable(line), flush=True)
 
 
 def print_as_it_comes(question: str, ask: Callable[[Callable[[str], None]], Answer]) -> Answer:
@@ -88,7 +94,11 @@ def _verdict(result: Answer | Finding) -> str:
 
 def _frame(seen: Evidence) -> str:
     where = f"from {place(seen.pose)}" if seen.pose else "no pose"
+    where += f", at {roughly(seen.position)}" if seen.position else ""
+    where += f", {seen.place}" if seen.place else ""
     box = ", box " + " ".join(f"{edge:.2f}" for edge in seen.box) if seen.box else ""
     wall = datetime.fromtimestamp(seen.wall_ns // 10**9)
     when = f"{wall:%Y-%m-%d %H:%M:%S}" if seen.wall_ns else clock(seen.t)
-    return f"at {when} ({seen.t:.1f} s), {where}; id {seen.id}{box}"
+    return f"at {when} ({seen.t:.1f} s), {where}; id {seen.id}{box}" + (
+        f"; {seen.camera}" if seen.camera else ""
+    )

@@ -3,45 +3,16 @@
 import logging
 import secrets
 import threading
-from collections.abc import Callable, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
-from typing import Protocol
 
 from frameblend_ros.errors import UserError
 from frameblend_ros.records import Answer, Question, Status
-from frameblend_ros.service.health import Health
-from frameblend_ros.service.overview import Overview
+from frameblend_ros.service.source import Source
 
 log = logging.getLogger(__name__)
 KEPT_ANSWERS = 50
 MAX_OPEN_QUESTIONS = 4
-
-
-@dataclass(frozen=True)
-class State:
-    name: str
-    phase: str  # away, loading, live, reading or read
-    notice: str = ""  # why it cannot answer
-    duration: float = 0.0  # of a recording that is being read, if it says
-    health: Mapping[str, Health] = field(default_factory=dict)
-
-    @property
-    def mission(self) -> str:
-        """Changes when the node starts a new mission. Empty while that is unknown."""
-        memory = self.health.get("memory")
-        return memory.texts().get("mission", "") if memory else ""
-
-
-class Source(Protocol):
-    """A node or an engine. `ask` blocks, and one thread calls it."""
-
-    def state(self) -> State: ...
-    def overview(self) -> Overview: ...
-    def ask(
-        self, question: Question, on_text: Callable[[str], None], cancelled: Callable[[], bool]
-    ) -> Answer: ...
-    def close(self) -> None: ...
 
 
 @dataclass(frozen=True)
@@ -89,7 +60,6 @@ class Desk:
     def close(self) -> None:
         self.stop()
         self._asker.shutdown(cancel_futures=True)
-        self.source.close()
 
     def _answer(self, key: str) -> Answer:
         asked = self._exchanges[key]
@@ -104,6 +74,6 @@ class Desk:
             if not isinstance(error, UserError):
                 log.exception("A question failed.")
             answer = replace(self._exchanges[key].answer, status=Status.FAILED, message=str(error))
-        mission = self.source.state().mission
+        mission = self.source.state().value("mission")
         self._exchanges[key] = replace(asked, answer=answer, done=True, mission=mission)
         return answer

@@ -4,7 +4,7 @@ import logging
 import math
 import secrets
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import partial
 from typing import Any, TypeVar
@@ -17,7 +17,7 @@ from frameblend_ros.errors import UserError
 from frameblend_ros.kv.registry import MEMORIES
 from frameblend_ros.mission.erasing import frames_to_forget
 from frameblend_ros.mission.mission import Mission
-from frameblend_ros.mission.pictures import to_jpeg
+from frameblend_ros.mission.places import read_places
 from frameblend_ros.models.checkpoint import Loader, load_checkpoint
 from frameblend_ros.models.context import Context
 from frameblend_ros.models.host import boot_id
@@ -31,6 +31,7 @@ from frameblend_ros.questions.draft import Draft, Refusal
 from frameblend_ros.questions.finder import Finder
 from frameblend_ros.questions.lookup import look_up
 from frameblend_ros.questions.vocabulary import Vocabulary
+from frameblend_ros.questions.watches import Watches
 from frameblend_ros.records import (
     Answer,
     Erasure,
@@ -68,6 +69,8 @@ class Engine:
         `recording` names what is being replayed, so that a mission can go on only with the same.
         """
         self.read_only = read_only
+        self.watched = settings.watched
+        self._places = read_places(settings.places)
         runtime = Runtime(settings.device, settings.dtype, settings.fast_cuda)
         self.journal = Journal(resolution.folder_of(settings), read_only)
         try:
@@ -86,17 +89,43 @@ class Engine:
         self._log_sizing()
 
     @torch.inference_mode()
-    def observe(self, frame: Frame) -> None:
-        """Remember one sampled frame. The first is at mission time 0."""
+    def observe(self, frame: Frame) -> list[Alert]:
+        """Remember one frame, and return the alerts that it raises. The first is at time 0."""
         self._require_writable()
         if fault := frame.fault():
             raise UserError(fault)
         if frame.t <= self._replayed.get(frame.camera, -math.inf):
-            return
+            return []
         started = time.perf_counter()
-        self.mission.observe(frame)
+        entry = self.mission.observe(frame)
+        alerts: list[Alert] = []
+        if self._watches and self.watched:
+            with suppress(Missing):  # it is a gap now, and the next frame is looked at as usual
+                self._watches.drop_erased()
+                alerts = self._watches.check(entry)
         self.observing_seconds += time.perf_counter() - started
         self.observed += not frame.glance
+        return alerts
+
+    @torch.inference_mode()
+    def past_alerts(self) -> Iterator[Alert]:
+        """Those that the watches would have raised over the mission's frames."""
+        if self.vocabulary:
+            watches = Watches(self.mission, self.vocabulary, live=False)
+            watches.watch(self.watched)
+            timeline = self.mission.timeline
+            for frame in range(len(timeline)):
+                with suppress(Missing):
+                    yield from watches.check(timeline[frame])
+
+    def watch(self, things: Sequence[str]) -> None:
+        """Raise alerts for these things from the next frame on, and for no others."""
+        watched = Settings().updated({"watch": list(things)}).watched
+        if self._watches:
+            self._watches.watch(watched)
+        elif watched:
+            raise UserError("Nothing can be watched while region_index is none.")
+        self.watched = watched
 
     @torch.inference_mode()
     def ask(
@@ -142,7 +171,8 @@ class Engine:
         entry = self.mission.timeline.entry(frame_id)
         if entry is None or entry.keyframe not in self.mission.pictures:
             raise UserError(f"The mission holds no frame with the id {frame_id}.")
-        return to_jpeg(self.mission.picture(entry.keyframe), quality=92)
+        self.mission.picture(entry.keyframe)  # refuses one that cannot be decoded
+        return self.mission.pictures[entry.keyframe]
 
     @torch.inference_mode()
     def forget(self, since: float = 0, until: float = 0) -> int:
@@ -151,6 +181,7 @@ class Engine:
         timeline = self.mission.timeline
         before = timeline.sampled
         self.mission.erase(frames_to_forget(timeline, Erasure(since, until).checked()), True)
+        self._erasures += 1
         return before - timeline.sampled
 
     @torch.inference_mode()
@@ -196,6 +227,8 @@ class Engine:
             frames_unindexed=len(mission.unindexed),
             disk_bytes=journal.disk_bytes,
             mission=journal.identity["mission"],
+            erasures=self._erasures,
+            start=float(timeline.times[0]) if len(timeline) else 0,
             mission_dir=str(journal.folder or ""),
             storage_fault=journal.fault or journal.spill.fault or mission.upkeep.fault,
             damage=" ".join(journal.damage[-MAX_NAMED_DAMAGE:]),
@@ -263,10 +296,15 @@ class Engine:
         identity = {"boot": boot, "recording": self._recording}
         identity["mission"] = self.journal.identity.get("mission") or secrets.token_hex(6)
         self.journal.begin(resolution.identity_of(self.settings) | identity)
-        same_run = bool(self._recording)
-        self.mission = Mission(self.memory, self.indexes, self.journal, same_run, rebooted)
-        self._replayed = self.mission.timeline.newest_times() if same_run else {}
+        same_run = bool(self._recording) or self.read_only
+        self.mission = Mission(
+            self.memory, self.indexes, self.journal, same_run, rebooted, self._places
+        )
+        self._replayed = self.mission.timeline.newest_times() if self._recording else {}
         self.finder = Finder(self.mission, self.vocabulary) if self.vocabulary else None
+        self._watches = Watches(self.mission, self.vocabulary) if self.vocabulary else None
+        self.watch(self.watched)
+        self._erasures = 0
         self.observed = 0
         self.observing_seconds = 0.0
 

@@ -55,7 +55,7 @@ class MissionClock:
     def _redate(self, newest_wall_ns: int) -> None:
         """A clock is set because it was wrong, so this run's earlier frames follow it."""
         timeline = self._timeline
-        frames = np.flatnonzero(timeline.of_sources("run") == self.run)
+        frames = np.flatnonzero(timeline.runs() == self.run)
         walls = timeline.columns["wall_ns"]
         ages = timeline.now - timeline.times[frames]
         walls[frames] = newest_wall_ns - np.rint(ages * 1e9).astype(np.int64)

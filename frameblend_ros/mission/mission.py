@@ -1,6 +1,6 @@
 """One mission: takes frames in, and gives back their pictures and indexes."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -11,13 +11,15 @@ from frameblend_ros.mission import pictures
 from frameblend_ros.mission.blocks import Blocks
 from frameblend_ros.mission.clock import MissionClock
 from frameblend_ros.mission.erasing import erase
+from frameblend_ros.mission.ground import Ground
 from frameblend_ros.mission.indexes import Indexes
+from frameblend_ros.mission.places import Place
 from frameblend_ros.mission.prefill import Prefill
 from frameblend_ros.mission.timeline import Timeline
 from frameblend_ros.mission.upkeep import Upkeep
 from frameblend_ros.models.indexes import IndexModels
 from frameblend_ros.models.pixels import upload
-from frameblend_ros.records import Box, Evidence, Frame
+from frameblend_ros.records import Box, Evidence, Frame, Position
 from frameblend_ros.store.entries import NO_BLOCK, Entry
 from frameblend_ros.store.journal import Journal
 
@@ -39,6 +41,7 @@ class Mission:
         journal: Journal,
         same_run: bool = False,
         rebooted: bool = False,
+        places: Sequence[Place] = (),
     ) -> None:
         self.memory = memory
         self.backbone = memory.backbone
@@ -46,6 +49,8 @@ class Mission:
         self.journal = journal
         self.timeline = timeline = Timeline(journal)
         self.clock = MissionClock(timeline, 1 / self.settings.fps, same_run, rebooted)
+        run = self.clock.run
+        self.ground = Ground(timeline, self.settings.map_frame, list(places), run)
         self.pictures = journal.shelf("pictures")
         self.indexes = Indexes(models, journal)
         self.blocks = Blocks(timeline, self.backbone, self.picture)
@@ -60,8 +65,8 @@ class Mission:
         self.unindexed = keyframes[~indexed & self.pictures.holds(keyframes)]  # at the start
         self.upkeep.run()
 
-    def observe(self, frame: Frame) -> Entry | None:
-        """Return None for a glance that showed nothing new."""
+    def observe(self, frame: Frame) -> Entry:
+        """A glance that shows nothing new is not kept, and comes back with its keyframe's id."""
         t, wall_ns = self.clock.read(frame)
         key = int(self.timeline.columns["id"][-1]) + 1 if len(self.timeline) else 0
         entry = Entry(key, t, frame.stamp_ns, wall_ns, key, NO_BLOCK, frame.pose, frame.eye)
@@ -72,7 +77,7 @@ class Mission:
             entry = self._remember(frame, entry)
             self._stored[frame.camera] = _Stored(cells, entry)
         elif frame.glance:
-            return None
+            return last.entry._replace(t=t, stamp_ns=frame.stamp_ns, wall_ns=wall_ns)
         else:
             entry = entry._replace(keyframe=last.entry.keyframe, block=last.entry.block)
         self.timeline.add(entry)
@@ -113,13 +118,23 @@ class Mission:
             indexes.add(keyframe, indexes.see(picture, *lacks[:, place]))
             self.upkeep.store()
 
-    def evidence(self, entry: Entry, score: float, box: Box | None = None) -> Evidence:
+    def depth(self, keyframe: int) -> np.ndarray | None:
+        shelf = self.journal.shelf("depths")
+        return pictures.unpacked_depth(shelf[keyframe]) if keyframe in shelf else None
+
+    def evidence(
+        self, entry: Entry, score: float, box: Box | None = None, position: Position | None = None
+    ) -> Evidence:
+        pose = self.ground.pose_of(entry)
         thumbnail = pictures.thumbnail(self.picture(entry.keyframe))
-        seen = Evidence(entry.t, entry.stamp_ns, score, entry.pose, thumbnail, entry.id)
-        return replace(seen, camera=entry.camera, wall_ns=entry.wall_ns, box=box)
+        seen = Evidence(entry.t, entry.stamp_ns, score, pose, thumbnail, entry.id, entry.camera)
+        place = self.ground.place_of(position or pose)
+        return replace(seen, wall_ns=entry.wall_ns, box=box, position=position, place=place)
 
     def _is_new(self, last: _Stored, cells: np.ndarray, glance: bool) -> bool:
-        if last.entry.keyframe not in self.pictures:
+        if last.entry.keyframe not in self.pictures or (
+            glance and not self.timeline.entry(last.entry.id)
+        ):
             return True
         # The memory has not seen what only a glance showed.
         if not glance and (not self.settings.merge_still_frames or last.entry.block == NO_BLOCK):

@@ -23,20 +23,19 @@ NEGLIGIBLE_CHANGE = 6
 UNREADABLE = (OSError, ValueError, Image.DecompressionBombError)  # what `decoded` may raise
 
 
-def to_jpeg(rgb: np.ndarray, quality: int) -> bytes:
+def to_jpeg(rgb: np.ndarray, quality: int, *options: int) -> bytes:
     bgr = cv2.cvtColor(rgb, cv2.COLOR_RGB2BGR)
-    return cv2.imencode(".jpg", bgr, [cv2.IMWRITE_JPEG_QUALITY, quality])[1].tobytes()
+    return cv2.imencode(".jpg", bgr, [cv2.IMWRITE_JPEG_QUALITY, quality, *options])[1].tobytes()
 
 
 def decoded(data: bytes) -> np.ndarray:
-    return np.array(Image.open(io.BytesIO(data), formats=("WEBP", "JPEG")).convert("RGB"))
+    return np.array(Image.open(io.BytesIO(data), formats=["JPEG"]).convert("RGB"))
 
 
 def keyframe(rgb: np.ndarray) -> bytes:
-    """WebP, which takes half the disk of a JPEG as good."""
-    picture = Image.fromarray(_shrunk(rgb, max(rgb.shape[:2]) / KEYFRAME_PIXELS))
-    picture.save(data := io.BytesIO(), "WEBP", quality=75, method=2)
-    return data.getvalue()
+    """Progressive only to save bytes. WebP at half the size lost answers about small things."""
+    shrunk = _shrunk(rgb, max(rgb.shape[:2]) / KEYFRAME_PIXELS)
+    return to_jpeg(shrunk, 85, cv2.IMWRITE_JPEG_PROGRESSIVE, 1)
 
 
 def thumbnail(rgb: np.ndarray) -> bytes:
@@ -71,6 +70,11 @@ def close_up(rgb: np.ndarray, box: Box) -> np.ndarray:
 
 def cells(rgb: np.ndarray) -> np.ndarray:
     return _shrunk(rgb, max(CELL_PIXELS, max(rgb.shape[:2]) // MAX_CELLS))
+
+
+def is_blank(rgb: np.ndarray) -> bool:
+    """As from a covered lens, or in the dark."""
+    return float(cv2.cvtColor(cells(rgb), cv2.COLOR_RGB2GRAY).std()) < NEGLIGIBLE_CHANGE
 
 
 def changed(before: np.ndarray, after: np.ndarray) -> bool:

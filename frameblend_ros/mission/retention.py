@@ -25,7 +25,7 @@ HEADROOM = 0.1  # of the disk budget
 
 def ages(timeline: Timeline) -> np.ndarray:
     """In seconds of running: time switched off rests on a clock that may be wrong."""
-    running = np.diff(timeline.times) * (np.diff(timeline.of_sources("run")) == 0)
+    running = np.diff(timeline.times) * (np.diff(timeline.runs()) == 0)
     return np.append(running[::-1].cumsum()[::-1], 0)[: len(timeline)]
 
 

@@ -1,6 +1,7 @@
 """When and where each frame was seen."""
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 
@@ -69,16 +70,21 @@ class Timeline:
     def cameras(self) -> list[str]:
         return sorted({source.camera for source in self.sources})
 
-    def of_sources(self, field: str, frames: np.ndarray | slice = slice(None)) -> np.ndarray:
-        """Each frame's run, or a number for its camera or its pose's frame."""
-        values = [getattr(source, field) for source in self.sources]
-        codes = values if field == "run" else [sorted(set(values)).index(v) for v in values]
-        return np.array(codes, np.int32)[self.columns["source"][frames]]
+    def runs(self, frames: np.ndarray | slice = slice(None)) -> np.ndarray:
+        return self.where(frames, lambda source: source.run)
+
+    def of_camera(self, camera: str, frames: np.ndarray) -> np.ndarray:
+        return frames[self.where(frames, lambda source: source.camera == camera)]
+
+    def where(self, frames: np.ndarray | slice, trait: Callable[[Source], int]) -> np.ndarray:
+        """Each frame's trait, which is worked out once for each source."""
+        traits = np.array([trait(source) for source in self.sources or [Source()]])
+        return traits[self.columns["source"][frames]]
 
     def newest_times(self) -> dict[str, float]:
         """Of each camera that has a frame."""
-        cameras = self.of_sources("camera")
-        times = ((name, self.times[cameras == code]) for code, name in enumerate(self.cameras))
+        frames = np.arange(len(self))
+        times = ((name, self.times[self.of_camera(name, frames)]) for name in self.cameras)
         return {name: float(own[-1]) for name, own in times if len(own)}
 
     def add(self, entry: Entry) -> None:
@@ -174,7 +180,7 @@ class Timeline:
         beside = np.fmin(np.append(np.nan, pauses)[:-1], np.append(pauses, np.nan)[1:])
         broken = pauses > PAUSE_PERIODS * np.fmax(period, beside)
         holes = self.columns["id"][kept] - kept  # ids that are gone, before each frame
-        for marks in (missed.cumsum()[is_searched], holes, self.of_sources("run", kept)):
+        for marks in (missed.cumsum()[is_searched], holes, self.runs(kept)):
             broken |= np.diff(marks) != 0
         return times, np.flatnonzero(broken & (pauses > 0))
 

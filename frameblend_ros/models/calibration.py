@@ -42,6 +42,7 @@ class Calibration(NamedTuple):
     # The log odds that a further sighting needs with a second look of its own, and without.
     checked: float = 1.2
     unchecked: float = 2.0
+    worth_a_look: float = -1.4  # to a watch: the least log odds from the detector alone
 
 
 def weigh(weights: Sequence[float], clues: Sequence[float]) -> float:

@@ -6,25 +6,27 @@ from dataclasses import replace
 import numpy as np
 
 from frameblend_ros.mission.mission import Mission
+from frameblend_ros.mission.places import Place
 from frameblend_ros.questions import phrasing
 from frameblend_ros.questions.describing import Describing
 from frameblend_ros.questions.draft import Draft, Refusal
 from frameblend_ros.questions.finder import Finder
 from frameblend_ros.questions.found import Found, View, chance
-from frameblend_ros.questions.naming import PEOPLE
 from frameblend_ros.questions.outline import write_outline
 from frameblend_ros.questions.plan import Kind, Plan
 from frameblend_ros.questions.planner import plan_of
 from frameblend_ros.questions.replies import NO_NAMES, Replies, Reply
 from frameblend_ros.questions.scope import Scope, clock_of, no_frames
 from frameblend_ros.questions.search import search
+from frameblend_ros.questions.setting import Names
+from frameblend_ros.questions.things import PEOPLE
 from frameblend_ros.questions.times import NoWallClock
 from frameblend_ros.records import MAX_THING_CHARACTERS, Question, Status, Verdict
 
 DESCRIBED = (Kind.DESCRIBE, Kind.CHECK)
 NOBODY = -1.5  # the log odds of a person, below which a frame shows none
 # A small model peoples an empty room, unless it is denied the words.
-PEOPLE_WORDS = (*PEOPLE, "people", "men", "women", "boy", "girl", "lady", "someone", "individual")
+PEOPLE_WORDS = (*PEOPLE, "someone", "individual")
 
 
 class Answering:
@@ -46,6 +48,7 @@ class Answering:
             self.mission,
             clock_of(self.mission, question.blind_seconds),
             *self.mission.timeline.bounds(question.since, question.until),
+            dead_cameras=question.dead_cameras,
         )
         if not len(scope.frames):
             self.draft.note(
@@ -59,8 +62,14 @@ class Answering:
             return self._give_up(
                 plan, "this mission has no clock times. Ask by the time since it began"
             )
+        setting = plan.setting
+        if setting.unknown_place:
+            return self._give_up(plan, f"I know no place called {setting.unknown_place}")
+        ground = self.mission.ground
+        place = next((place for place in ground.places if place.name == setting.place), None)
         with self.mission.prefill.up_to_date(self.mission.timeline.now):
-            self._answer(plan, scope)
+            self._answer(plan, replace(scope, camera=setting.camera, place=place))
+        self.draft.note(evidence=ground.in_one_frame(self.draft.answer.evidence))
 
     def _check(self) -> None:
         question = self.question
@@ -82,7 +91,9 @@ class Answering:
     def _plan(self) -> Plan:
         if not self.mission.settings.focus_context:
             return Plan()
-        plan = plan_of(self.question.text, self.question.subject)
+        cameras = sorted({*self.mission.timeline.cameras, *self.question.dead_cameras})
+        names = Names([place.name for place in self.mission.ground.places], cameras)
+        plan = plan_of(self.question.text, self.question.subject, names)
         # The caller's own prompt goes unchanged, and is never refused.
         return plan if self.planned else Plan(present=plan.present, past=plan.past)
 
@@ -107,8 +118,10 @@ class Answering:
             self.draft.note(understood=_understood(plan, None, _when(plan, scope)))
         if plan.thing and self.finder:
             self._look(plan, scope, self.finder)
-        elif not len(scope.frames):
-            self._give_up(plan, "I have no view of that time")
+        elif not len((part := scope.newest() if plan.present else scope).frames):
+            self._give_up(plan, part.unseen)
+        elif scope.place and plan.setting.is_the_thing and plan.kind is not Kind.SUMMARY:
+            self._point_to(scope.place, scope)
         else:
             self._describe_freely(plan, scope)
 
@@ -143,6 +156,19 @@ class Answering:
             self._describe(plan, found)
         else:
             self._reply(replies.seen())
+
+    def _point_to(self, place: Place, scope: Scope) -> None:
+        """Its best evidence is where the robot has stood closest to the middle."""
+        timeline = self.mission.timeline
+        offsets = timeline.columns["pose"][scope.frames, :2] - place.corners.mean(0)
+        entry = timeline[scope.frames[np.linalg.norm(offsets, axis=1).argmin()]]
+        if not (entry.pose and self.mission.ground.is_in(place, entry.pose)):
+            return self._give_up(Plan(), f"I have not been in {phrasing.area(place.name)}")
+        clock = scope.clock
+        when = phrasing.moment(entry.t, entry.wall_ns, clock.now, clock.wall_now)
+        text = f"I was in {phrasing.area(place.name)} at {when}, at {phrasing.roughly(entry.pose)}."
+        self.draft.note(verdict=Verdict.SEEN, confidence=1.0, understood=f"place of: {place.name}")
+        self._reply(Reply(text, [View(entry, None, 0, True)]))
 
     def _reply(self, reply: Reply) -> None:
         best = max((chance(view.log_odds) for view in reply.views), default=1)
@@ -230,6 +256,11 @@ def _understood(plan: Plan, name: str | None, when: str) -> str:
 
 
 def _when(plan: Plan, scope: Scope) -> str:
+    where = (f"in {scope.place.name}" if scope.place else "", scope.camera)
+    return "; ".join(filter(None, (*where, _period(plan, scope))))
+
+
+def _period(plan: Plan, scope: Scope) -> str:
     if plan.present:
         return "now"
     if scope.start == 0 and scope.end == math.inf:

@@ -10,6 +10,7 @@ from torch import Tensor
 
 from frameblend_ros.mission.mission import Mission
 from frameblend_ros.questions.found import Found, Run, View, chance
+from frameblend_ros.questions.locating import Locating
 from frameblend_ros.questions.looking import FIRST_LOOKS, Look, Looking
 from frameblend_ros.questions.naming import Thing
 from frameblend_ros.questions.phrasing import the
@@ -25,12 +26,16 @@ MAX_LOOKS = 7  # of crops, so that finding takes less time than a frame
 EVENT_MARGIN = 1.5
 EVENT_MATCH = -5.0  # and the least logit for that phrase
 STANDING_BY = "standing"  # what a subject that does nothing looks like
+FAINT = -3.0  # the log odds above which a frame may help to place a thing
+FAINT_VIEWS = 160
 CLOSEST = 3  # matches that are kept when none is good enough
 PEER_MARGIN = 1.0  # the detector's logits by which a second object may trail the best
 
 
 class Finder:
-    def __init__(self, mission: Mission, vocabulary: Vocabulary) -> None:
+    def __init__(self, mission: Mission, vocabulary: Vocabulary, on_watch: bool = False) -> None:
+        """One `on_watch` is asked about every new frame, so it takes one look at the most."""
+        self.on_watch = on_watch
         self.mission = mission
         self.vocabulary = vocabulary
         self.calibration = mission.backbone.preset.calibration
@@ -88,14 +93,22 @@ class Finder:
         if not len(keyframes):
             return None
         target = self.vocabulary.target(self._likeliest_member(name, keyframes))
-        return Looking(self.mission, self.vocabulary, target, keyframes, self._poll, looks)
+        return Looking(
+            self.mission,
+            self.vocabulary,
+            target,
+            keyframes,
+            1 if self.on_watch else looks,
+            self.on_watch,
+        )
 
     def _find(self, typed: str, language: str, span: np.ndarray, keyframes: np.ndarray) -> Found:
         english = self.vocabulary.spelt(typed) if language == "en" else self._translated(typed)
         name = english or typed
         if not (looking := self.look(name, keyframes)):
             return Found(name, Verdict.UNSURE, 0.5, np.empty(0, np.int64))
-        looking.settle()
+        if not self.on_watch:
+            looking.settle()
         confidence = chance(looking.best.log_odds)
         found = Found(name, Verdict.SEEN, confidence, looking.searched)
         if confidence >= self.calibration.seen:
@@ -103,7 +116,10 @@ class Finder:
                 partial := looking.shortlist.may_lack(looking.presence() >= 0)
             ) and looking.widen():
                 self._poll()
-            return replace(found, runs=self._sightings(looking, span), partial=partial)
+            runs = self._sightings(looking, span)
+            if any(source.lens for source in self.mission.timeline.sources):
+                runs = Locating(self.mission, name, self._faint(looking, span)).located(runs)
+            return replace(found, runs=runs, partial=partial)
         found = replace(found, verdict=Verdict.NOT_SEEN, runs=self._closest(looking, span))
         if confidence >= self.calibration.unsure:
             return replace(found.doubted("the closest match is weak"), worth_describing=True)
@@ -167,6 +183,18 @@ class Finder:
             looking.look_at(row)
         least = np.where(stretches.checked[best], calibration.checked, calibration.unchecked)
         return stretches.runs((stretches.presence[best] >= least) | (best == looking.best.row))
+
+    def _faint(self, looking: Looking, span: np.ndarray) -> list[View]:
+        presence = looking.presence()
+        rows = np.argsort(-presence)[:FAINT_VIEWS]
+        rows = np.sort(rows[presence[rows] > FAINT])
+        timeline = self.mission.timeline
+        frames = timeline.showing(looking.keyframes[rows], span)
+        firsts = frames[np.unique(timeline.shown[frames], return_index=True)[1]]
+        return [
+            View(timeline[frame], looking.box_in(row), float(presence[row]), False)
+            for row, frame in zip(rows.tolist(), firsts, strict=True)
+        ]
 
     def _closest(self, looking: Looking, span: np.ndarray) -> tuple[Run, ...]:
         timeline = self.mission.timeline

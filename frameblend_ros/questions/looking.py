@@ -1,7 +1,6 @@
 """Regions propose, and a second look decides: where in some keyframes one thing is."""
 
 import math
-from collections.abc import Callable
 from typing import NamedTuple, cast
 
 import numpy as np
@@ -23,6 +22,7 @@ REJECTED = -1.0  # and below which a region rules out its look-alikes
 SURE_WITNESS = 4.0  # the most that the backbone's log odds count for
 LOOK_ALIKE = 0.95  # the cosine above which a second look at a region would add little
 DISTINCT_VIEW = 0.94  # the cosine below which two frames are separate chances of a false match
+WATCHED_VIEWS = 400  # about an hour of a patrol
 COMPARED = 512  # the most frames that are compared with each other
 
 
@@ -43,38 +43,38 @@ class Looking:
         vocabulary: Vocabulary,
         target: Target,
         keyframes: np.ndarray,
-        poll: Callable[[], None],
         looks: int,
+        on_watch: bool = False,
     ) -> None:
+        """One `on_watch` is judged as among many views, and looks only at a promising region."""
         self.mission = mission
         self.vocabulary = vocabulary
         self.target = target
         self.searched = keyframes
-        self.poll = poll
         self.calibration = mission.backbone.preset.calibration
         self.doubt = 0.0  # log odds that every look loses, once the backbone has disagreed
         indexes = mission.indexes
         sample = np.linspace(0, len(keyframes) - 1, min(COMPARED, len(keyframes))).astype(int)
         self.views = math.log(distinct_views(indexes.scenes(keyframes[sample]), len(keyframes)))
+        self.views = math.log(WATCHED_VIEWS) if on_watch else self.views
         self._matches = vocabulary.scenes.match(indexes.cosines(keyframes, target.scene))
         self.shortlist = Shortlist(indexes, keyframes, target.region, self._matches.numpy())
         self._propose()
         row = int(self.matches.argmax())
         self.looks = [self._judged(row, None, indexes.scenes(self.keyframes[[row]])[0], 0, 0, None)]
-        self._take_first_looks(looks)
+        if not on_watch or self._promise(0) > self.calibration.worth_a_look:
+            self._take_first_looks(looks)
 
     @property
     def best(self) -> Look:
         return max(self.looks, key=lambda look: look.log_odds)
 
     def look_at(self, row: int, rank: int = 0) -> Look:
-        self.poll()
+        self.mission.memory.context.poll()
         record = self.proposals.records[row, rank : rank + 1]
         box = cast(Box, tuple(record["box"][0].tolist()))
         seen = self.vocabulary.scenes.picture_vector(self._crop(row, box))
-        [direction] = directions(record)
-        nearest = float((self.target.rivals @ direction).max())
-        rival = nearest * float(record["norm"][0]) + float(record["offset"][0])
+        direction, rival = self._rival(row, rank)
         logit = float(self.proposals.logits[row, rank])
         look = self._judged(row, box, seen.cpu(), logit, rival, direction)
         self.looks.append(look)
@@ -138,6 +138,21 @@ class Looking:
         looked[[look.row for look in self.looks if look.box]] = True
         gain[looked | torch.from_numpy(presence >= 0)] = -torch.inf
         return int(gain.argmax()) if best.box and gain.max() > -min(best.log_odds, 1) else None
+
+    def _rival(self, row: int, rank: int) -> tuple[Tensor, float]:
+        """A region's direction, and its best logit for something else."""
+        record = self.proposals.records[row, rank : rank + 1]
+        [direction] = directions(record)
+        nearest = float((self.target.rivals @ direction).max())
+        return direction, nearest * float(record["norm"][0]) + float(record["offset"][0])
+
+    def _promise(self, row: int) -> float:
+        """The log odds that the detector alone gives its best region."""
+        weights = self.calibration.weights
+        return (
+            weights.region * float(self.proposals.logits[row, 0])
+            + weights.rival * self._rival(row, 0)[1]
+        )
 
     def _propose(self) -> None:
         self.keyframes = self.searched[self.shortlist.rows]

@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from frameblend_ros.questions.things import PEOPLE
 from frameblend_ros.questions.words import (
     AUXILIARIES,
     BACK_REFERENCES,
@@ -27,7 +28,6 @@ ABSTRACT = word_set(
     text lap function functions image images frames feature features part parts state
     condition"""
 )
-PEOPLE = word_set("person man woman child worker")
 COMPOUNDING = word_set("room area space point top spot")  # as in "living room"
 PARTITIVES = word_set("sign signs picture photo image piece pair lot")
 PARTITIVES |= {"stack", "pile", "row", "set", "bunch", "group", "couple"}

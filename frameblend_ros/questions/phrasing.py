@@ -1,9 +1,10 @@
 """Times, places and things in words. They come from data, since a model would invent them."""
 
 import math
+import re
 from datetime import datetime, timedelta
 
-from frameblend_ros.records import Pose
+from frameblend_ros.records import Pose, Position
 
 _UNITS = (("day", 86400), ("hour", 3600), ("minute", 60), ("second", 1))
 
@@ -48,9 +49,27 @@ def place(pose: Pose) -> str:
     return f"x={pose.x:.2f} y={pose.y:.2f} z={pose.z:.2f} yaw={math.degrees(yaw):.0f} deg{frame}"
 
 
-def roughly(pose: Pose) -> str:
+def roughly(pose: Pose | Position) -> str:
     frame = f" in {pose.frame_id}" if pose.frame_id else ""
     return f"({round(pose.x, 1) + 0:g}, {round(pose.y, 1) + 0:g}){frame}"
+
+
+def area(name: str) -> str:
+    """ "The kitchen", but "bay 3" and "Dock B"."""
+    bare = name[0].isupper() or name.startswith("the ") or re.search(r"\d|\b\w$|'", name)
+    return name if bare else f"the {name}"
+
+
+def blind_spots(cameras: list[str]) -> str:
+    return (
+        f"I had no view from {' or '.join(cameras)} for some or all of that time."
+        if cameras
+        else ""
+    )
+
+
+def metres(length: float) -> str:
+    return f"{round(length, 1 if length < 3 else None):g} m"
 
 
 def the(name: str) -> str:

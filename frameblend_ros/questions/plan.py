@@ -1,11 +1,10 @@
 """What a question asks."""
 
 import enum
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
-from frameblend_ros.questions.naming import (
-    Thing,
-)
+from frameblend_ros.questions.naming import Thing
+from frameblend_ros.questions.setting import Setting
 from frameblend_ros.questions.times import Period
 
 
@@ -35,6 +34,8 @@ class Plan:
     sought: Thing | None = None  # "fruit", in "what fruit was on the shelf?"
     either: bool = False  # or in its place
     period: Period | None = None
+    setting: Setting = field(default_factory=Setting)
+    nearest: bool = False  # of several, that which is closest to the robot is meant
     has_setting: bool = False  # the question names other things too
     present: bool = False  # it is about the newest view
     insists_on_now: bool = False  # and not merely about "this" or "here"

@@ -26,6 +26,8 @@ from frameblend_ros.questions.naming import (
     thing_at,
 )
 from frameblend_ros.questions.plan import Kind, Plan
+from frameblend_ros.questions.setting import Names, Setting, cut_setting
+from frameblend_ros.questions.things import PEOPLE
 from frameblend_ros.questions.times import cut_period
 from frameblend_ros.questions.words import (
     BACK_REFERENCES,
@@ -41,9 +43,18 @@ ARRIVING = ("arrive", "arrived", "appear", "appeared", "enter", "entered", "come
 LEAVING = ("leave", "left", "disappear", "go away", "gone")
 
 
-def plan_of(question: str, subject: str = "") -> Plan:
+def plan_of(question: str, subject: str = "", names: Names | None = None) -> Plan:
     """`subject` is what "it" means, if the question itself does not say."""
-    sentence, period = cut_period(read_words(question))
+    words = read_words(question)
+    sentence, setting = cut_setting(words, names or Names())
+    plan = _plan_of(sentence, "" if setting.is_the_thing else subject)
+    if setting.is_the_thing and plan.thing:  # "the box from the kitchen" may be anywhere
+        return replace(_plan_of(words, subject), setting=Setting(camera=setting.camera))
+    return replace(plan, setting=setting)
+
+
+def _plan_of(sentence: Sentence, subject: str) -> Plan:
+    sentence, period = cut_period(sentence)
     sentence, anchors = _cut_anchors(sentence)
     clauses = clauses_of(sentence)
     asked = the_question(clauses)
@@ -72,11 +83,12 @@ def plan_of(question: str, subject: str = "") -> Plan:
         others=_others(asked, phrase)
         if phrase and source is asked and kind in (Kind.WHETHER, Kind.CHECK)
         else (),
+        nearest=asked.has("nearest", "closest"),
         either=asked.has("or"),
         ordinal=ordinal,
         ending=asked.has(*LEAVING) or not (ordinal > 0 or asked.has(*ARRIVING)),
         passing=asked.has("passed", "came", "come", "went", "go", "drove")
-        or bool(thing and thing.name in ("person", "man", "men", "woman", "women")),
+        or bool(thing and thing.name in PEOPLE),
         gloss=_gloss(asked, phrase if source is asked else None) if glossed else "",
         asks_to_judge=kind is Kind.SUMMARY and asked.has(*JUDGING),
     )

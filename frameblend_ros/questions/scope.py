@@ -8,9 +8,11 @@ from functools import cached_property
 import numpy as np
 
 from frameblend_ros.mission.mission import Mission
+from frameblend_ros.mission.places import Place
+from frameblend_ros.mission.timeline import PAUSE_PERIODS
 from frameblend_ros.questions.draft import Refusal
 from frameblend_ros.questions.found import Found
-from frameblend_ros.questions.phrasing import duration
+from frameblend_ros.questions.phrasing import area, duration
 from frameblend_ros.questions.times import Clock
 from frameblend_ros.records import Coverage, Status, Verdict
 
@@ -44,10 +46,23 @@ class Scope:
     clock: Clock
     start: float
     end: float  # infinite if it runs to the present
+    camera: str = ""
+    place: Place | None = None
+    dead_cameras: tuple[str, ...] = ()
+    only_newest: bool = False  # each camera's
 
     @cached_property
     def frames(self) -> np.ndarray:
-        return self.mission.timeline.between(self.start, self.end)
+        timeline = self.mission.timeline
+        frames = timeline.between(self.start, self.end)
+        if self.only_newest:
+            recent = frames[timeline.times[frames] >= timeline.times[frames[-1:]] - self._pause]
+            alive = [name for name in timeline.cameras if name not in self.dead_cameras]
+            newest = (timeline.of_camera(name, recent)[-1:] for name in alive)
+            frames = np.sort(np.concatenate([recent[:0], *newest]))
+        if self.camera:
+            frames = timeline.of_camera(self.camera, frames)
+        return self.mission.ground.frames_of(self.place, frames) if self.place else frames
 
     @cached_property
     def times(self) -> np.ndarray:
@@ -62,7 +77,7 @@ class Scope:
         return replace(self, start=max(self.start, start), end=min(self.end, end))
 
     def newest(self) -> "Scope":
-        return self.narrowed(float(self.times[-1])) if len(self.frames) else self
+        return replace(self, only_newest=True)
 
     def coverage(self, searched: np.ndarray) -> Coverage:
         period = 1 / self.mission.settings.fps
@@ -78,10 +93,46 @@ class Scope:
             age = duration(self.clock.now - self.mission.timeline.now)
             return found.doubted(f"my newest view is {age} old")
         if not len(found.searched):
-            return found.doubted("I have no view of that time")
-        if found.verdict is Verdict.NOT_SEEN and self._watched_share(found) < LEAST_WATCHED:
+            return found.doubted(self.unseen)
+        # A robot only passes through a place, and the answer says for how long.
+        whole = not (self.only_newest or self.place)
+        if (
+            whole
+            and found.verdict is Verdict.NOT_SEEN
+            and self._watched_share(found) < LEAST_WATCHED
+        ):
             return found.doubted("I have no view of most of that time")
         return found
+
+    @property
+    def unseen(self) -> str:
+        of = area(self.place.name) if self.place else ""
+        when = "now" if self.only_newest else "at that time"
+        if self.camera:
+            return f"I have no view {f'of {of} ' if of else ''}from {self.camera} {when}"
+        return f"I have no view of {of} {when}" if of else "I have no view of that time"
+
+    def missing_cameras(self) -> list[str]:
+        """Those that saw much less of this time than the others, which an all-clear must name."""
+        timeline = self.mission.timeline
+        frames = timeline.between(self.start, self.end)
+        if self.camera or not len(frames):
+            return []
+        last_run = timeline[frames[-1]].run
+        cameras = {source.camera for source in timeline.sources if source.run == last_run}
+        frames = frames[-1:] if len(cameras) < 2 else frames[timeline.runs(frames) == last_run]
+        ends = timeline.times[frames[[0, -1]]]
+        missing = set(self.dead_cameras if self.end >= timeline.now else ())
+        for camera in cameras if len(cameras) > 1 else ():
+            times = timeline.times[timeline.of_camera(camera, frames)]
+            pauses = np.diff(times, prepend=ends[0], append=ends[1])
+            if (pauses[-1] if self.only_newest else pauses.max()) > self._pause:
+                missing.add(camera)
+        return sorted(missing)
+
+    @property
+    def _pause(self) -> float:
+        return PAUSE_PERIODS / self.mission.settings.fps
 
     def watched(self, searched: np.ndarray) -> float:
         """In seconds."""

@@ -25,7 +25,9 @@ Matcher = Callable[[np.ndarray], Tensor]  # how well keyframes fit the whole que
 
 
 def search(finder: Finder, plan: Plan, thing: Thing, scope: Scope, matcher: Matcher) -> Found:
-    found = finder.find(thing, scope.frames).only(plan.ordinal)
+    found = finder.find(thing, scope.frames)
+    found = found.inside(scope.place, finder.mission.ground) if scope.place else found
+    found = found.only(plan.ordinal)
     for other in plan.others:
         if (found.verdict is Verdict.SEEN) != plan.either:
             its = finder.find(other, scope.frames)

@@ -1,13 +1,21 @@
 """Joins the frames that show a thing into sightings."""
 
+from typing import Any
+
 import numpy as np
 
 from frameblend_ros.questions.found import Run, View
 from frameblend_ros.questions.looking import REJECTED, Looking
+from frameblend_ros.store.columns import among
 
 OCCLUSION_SECONDS = 1.5  # between the first and last frame of a sighting that lack the thing
 MAX_STEP_SECONDS = 4.5  # between two frames that have it
 MAX_VIEWS = 64  # that are kept of one sighting: its clearest, and its two ends
+
+
+def are_apart(hidden: Any, step: Any, fps: float) -> Any:
+    """Whether two frames that show a thing belong to two sightings. It takes arrays too."""
+    return (hidden > OCCLUSION_SECONDS) | (step > max(MAX_STEP_SECONDS, 1.5 / fps))
 
 
 class Stretches:
@@ -27,11 +35,15 @@ class Stretches:
         self._rows = rows = rows[shows]
 
         times = timeline.times
-        places = np.searchsorted(span, frames)
-        hidden = times[span[places[1:] - 1]] - times[span[places[:-1] + 1]]
-        step = max(MAX_STEP_SECONDS, 1.5 / looking.mission.settings.fps)
-        apart = (hidden > OCCLUSION_SECONDS) | (np.diff(times[frames]) > step)
-        apart |= np.diff(timeline.of_sources("run", frames)) != 0
+        hidden = np.zeros(len(frames) - 1)
+        for camera in timeline.cameras:  # another camera's frames do not hide the thing
+            own = timeline.of_camera(camera, span)
+            pairs = np.flatnonzero(among(frames[:-1], own))
+            first = np.searchsorted(own, frames[pairs], "right").clip(max=len(own) - 1)
+            last = np.searchsorted(own, frames[pairs + 1]) - 1
+            hidden[pairs] = times[own[last]] - times[own[first]]
+        apart = are_apart(hidden, np.diff(times[frames]), looking.mission.settings.fps)
+        apart |= np.diff(timeline.runs(frames)) != 0
         self._starts = np.flatnonzero(np.append(True, apart))
         self._merit = self.presence[rows] + 1e3 * self.checked[rows]
         stretch = np.append(0, apart.cumsum())

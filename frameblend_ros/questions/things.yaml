@@ -42,3 +42,7 @@ others: man, woman, child, baby, worker, crowd, face, hand, hat, helmet, glasses
   leaves, stone, sand, snow, ice, water, puddle, fire, smoke, sky, sea, beach, river, mountain,
   field, garden, road, pavement, bridge, car park, building, house, tent, kitchen, bathroom,
   bedroom, living room, office, corridor, warehouse, garage, shop, exit, entrance
+
+people: person, people, man, men, woman, women, child, children, boy, girl, lady, worker
+# Besides people, animals and vehicles.
+movers: animal, vehicle, robot, drone, trolley, cart, forklift, wheelchair, pram, ball

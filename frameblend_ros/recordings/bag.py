@@ -1,42 +1,37 @@
 """Reads a ROS 1 or ROS 2 bag from its data files, so that metadata.yaml may be missing."""
 
-import re
+import itertools
+import math
 import shutil
 from collections.abc import Collection, Generator, Iterator
 from contextlib import closing, suppress
-from functools import partial
-from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-import numpy as np
 import zstandard
 
-from frameblend_ros.camera.feed import Shot
-from frameblend_ros.camera.images import BadImage, decode_image, unless_depth
-from frameblend_ros.camera.poses import PoseTrack
+from frameblend_ros.camera.images import BadImage, is_colour
+from frameblend_ros.camera.locator import SILENT_METRES
+from frameblend_ros.camera.packets import codec_of
+from frameblend_ros.camera.poses import Fix
+from frameblend_ros.camera.rig import Rig
 from frameblend_ros.camera.sampler import SECOND, cdr_stamp_ns
+from frameblend_ros.camera.shot import Shot
 from frameblend_ros.errors import UserError
 from frameblend_ros.recordings.messages import Message
 from frameblend_ros.recordings.source import Recording
 from frameblend_ros.recordings.storage import STORAGES, Contents, Storage
-from frameblend_ros.recordings.topics import choose_image_topic, choose_pose_topic
+from frameblend_ros.recordings.topics import choose_cameras, choose_pose_topic, choose_tf_topics
 from frameblend_ros.settings import Settings
 
-_FILE_NAME = re.compile(r"(?P<bag>[^.].*?)(?:_(?P<split>\d+))?\.(?:mcap|db3|bag)(?:\.zstd)?")
 _PROBED_FRAMES = 10
 
 
-def is_bag(path: Path) -> bool:
-    return path.is_dir() or path.name == "metadata.yaml" or bool(_FILE_NAME.fullmatch(path.name))
-
-
 class Bag(Recording):
-    def __init__(self, path: Path, settings: Settings) -> None:
+    def __init__(self, path: Path, files: list[Path], settings: Settings) -> None:
         super().__init__(path, settings)
-        folder = path.parent if path.name == "metadata.yaml" else path
-        self.files = _data_files(folder) if folder.is_dir() else [path]
+        self.files = files
         self._scratch = TemporaryDirectory(prefix="frameblend-")
         try:
             self._parts = self._survey()
@@ -46,22 +41,38 @@ class Bag(Recording):
             raise
 
     def messages(self) -> Iterator[Message]:
-        return self._read({self.image_topic, self.pose_topic} - {""})
+        return self._read(self.types)
 
-    def shots(self, poses: PoseTrack) -> Iterator[Shot]:
+    def shots(self, rig: Rig) -> Iterator[tuple[str, Shot]]:
+        rig.locator.still_there = _Lookahead(self._read({self.pose_topic})).still_there
         for message in self.messages():
-            if message.topic == self.image_topic:
-                received = message.received_ns
-                yield Shot(cdr_stamp_ns(message.cdr), received, partial(_rgb, message), received)
+            if feed := rig.feeds.get(message.topic):
+                times = cdr_stamp_ns(message.cdr), message.received_ns, message.received_ns
+                yield from ((feed.name, shot) for shot in feed.shots(*times, message.parse))
             else:
                 with suppress(BadImage):  # a broken pose is no pose
-                    poses.add(message.parse(), message.received_ns)
+                    self._inform(rig, message)
 
     def close(self) -> None:
         self._scratch.cleanup()
 
     def __str__(self) -> str:
         return f"{self.image_topic} in {self.path}"
+
+    def _inform(self, rig: Rig, message: Message) -> None:
+        topic, _, received_ns, cdr = message
+        if topic == self.pose_topic:
+            rig.locator.poses.add(message.parse(), received_ns)
+        elif topic in self.tf_topics:
+            rig.locator.transforms.add(message.parse(), received_ns, topic.endswith("_static"))
+        for camera in self.cameras:
+            feed = rig.feeds[camera.image]
+            if topic == camera.info:
+                feed.info = message.parse()
+            elif topic == camera.depth:
+                named = bool(self.settings.depth_topic)
+                depth = feed.depth_shot(cdr_stamp_ns(cdr), received_ns, message.parse, named)
+                rig.offer_depth(feed.name, depth)
 
     def _survey(self) -> list[tuple[Storage, Contents]]:
         parts = []
@@ -93,22 +104,25 @@ class Bag(Recording):
         filled = [contents for _, contents in self._parts if contents.types]
         types = {topic: kind for contents in filled for topic, kind in contents.types.items()}
         try:
-            self.image_topic = choose_image_topic(types, self.settings.image_topic, self._first)
-            self.pose_topic = choose_pose_topic(types, self.settings.pose_topic)
+            self.cameras = choose_cameras(types, self.settings, self._is_colour)
+            self.tf_topics = choose_tf_topics(types, self.settings)
+            self.pose_topic = choose_pose_topic(
+                types, self.settings.pose_topic, bool(self.tf_topics)
+            )
         except UserError as error:
             raise UserError(f"{self.path}: {error}") from error
-        self.image_type = types[self.image_topic]
-        self.pose_type = types.get(self.pose_topic, "")
+        used = (*itertools.chain(*self.cameras), self.pose_topic, *self.tf_topics)
+        self.types = {topic: types[topic] for topic in used if topic}
         self.duration = max(0, filled[-1].end_ns - filled[0].start_ns) / SECOND
 
-    def _first(self, topic: str) -> Any:
-        """Return the first of the topic's opening messages that decodes."""
+    def _is_colour(self, topic: str) -> bool:
+        """Going by the first of the topic's opening messages that decodes."""
         fault = BadImage("It cannot be read.")
         with closing(self._read({topic})) as messages:
-            for message in islice(messages, _PROBED_FRAMES):
+            for message in itertools.islice(messages, _PROBED_FRAMES):
                 try:
-                    _rgb(message)
-                    return message.parse()
+                    picture = message.parse()
+                    return bool(codec_of(picture)) or is_colour(picture, topic)
                 except BadImage as error:
                     fault = error
         raise fault
@@ -125,22 +139,18 @@ class Bag(Recording):
         self.note_damage(f"{storage.path.name} is cut short or damaged. Reading up to the damage.")
 
 
-def _rgb(message: Message) -> np.ndarray:
-    return decode_image(unless_depth(message.parse(), message.topic))
+class _Lookahead:
+    """A bag cannot say whether a silent localiser is alive, but its next pose can."""
 
+    def __init__(self, messages: Iterator[Message]) -> None:
+        self._messages = messages
+        self._next: Message | None = None
 
-def _data_files(folder: Path) -> list[Path]:
-    """Return the splits of the one bag in this folder, in numeric order."""
-    splits: dict[tuple[str, int], Path] = {}
-    for file in sorted(folder.iterdir()):
-        if file.is_file() and (name := _FILE_NAME.fullmatch(file.name)):
-            # Playing a compressed bag leaves a plain copy beside each file.
-            splits.setdefault((name["bag"], int(name["split"] or -1)), file)
-    bags = sorted({bag for bag, _ in splits})
-    if not bags:
-        inner = sorted(str(file.parent) for file in folder.glob("*/metadata.yaml"))
-        hint = f" Did you mean {inner[0]}?" if inner else ""
-        raise UserError(f"{folder} holds no .mcap, .db3 or .bag file.{hint}")
-    if len(bags) > 1:
-        raise UserError(f"{folder} holds several bags ({', '.join(bags)}). Name one file.")
-    return [splits[key] for key in sorted(splits)]
+    def still_there(self, fix: Fix, confirmed: bool) -> bool:
+        if not confirmed and (self._next is None or self._next.received_ns <= fix.received_ns):
+            self._next = next((m for m in self._messages if m.received_ns > fix.received_ns), None)
+        with suppress(BadImage):
+            if not confirmed and self._next:
+                at = self._next.parse().pose.pose.position
+                return math.hypot(at.x - fix.pose.x, at.y - fix.pose.y) < 2 * SILENT_METRES
+        return confirmed

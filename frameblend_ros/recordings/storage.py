@@ -16,7 +16,10 @@ from mcap.reader import NonSeekingReader, SeekingReader
 from mcap.summary import Summary
 from rosbags.rosbag1 import Reader
 
+from frameblend_ros.errors import UserError
+from frameblend_ros.recordings.foxglove import STANDARD_TYPES, Foxglove
 from frameblend_ros.recordings.messages import Message, standard_types
+from frameblend_ros.store.salvage import Salvage
 
 
 @dataclass
@@ -53,6 +56,7 @@ class McapFile:
 
     def messages(self, topics: Collection[str] | None) -> Iterator[Message]:
         summary = self._summary()
+        foxglove = Foxglove()
         indexed = bool(summary and summary.chunk_indexes)
         with self.path.open("rb") as file:
             reader = (SeekingReader if indexed else NonSeekingReader)(file)
@@ -60,7 +64,9 @@ class McapFile:
             for schema, channel, record in reader.iter_messages(topics, log_time_order=indexed):
                 kind = _type_name(schema)
                 data = record.data
-                if topics is not None:
+                if topics is not None and schema and schema.name in STANDARD_TYPES:
+                    data = foxglove.to_cdr(data, channel.message_encoding, schema)
+                elif topics is not None:
                     ros1 = channel.message_encoding == "ros1"
                     data = _ros1_to_cdr(data, kind) if ros1 else _unpacked(data)
                 yield Message(channel.topic, kind, record.log_time, data)
@@ -89,28 +95,50 @@ class McapFile:
 @dataclass
 class SqliteFile:
     path: Path
+    damaged: bool = False  # then its index cannot be trusted, and it is read row by row
 
     def contents(self) -> Contents:
         used = "SELECT name, type FROM topics WHERE id IN (SELECT topic_id FROM messages)"
         ends = "SELECT (SELECT min(timestamp) FROM messages), (SELECT max(timestamp) FROM messages)"
-        [(start, end)] = self._rows(ends)
-        return Contents(dict(self._rows(used)), start or 0, end or 0)
+        try:
+            with closing(self._connect()) as database:
+                [(start, end)] = database.execute(ends)
+                return Contents(dict(database.execute(used)), start or 0, end or 0)
+        except sqlite3.DatabaseError:
+            self.damaged = True
+            if not (found := list(self._salvaged("NULL"))):
+                raise
+        return Contents({name: kind for name, kind, _, _ in found}, found[0][2], found[-1][2], True)
 
     def messages(self, topics: Collection[str]) -> Iterator[Message]:
+        for topic, kind, received_ns, data in (
+            self._salvaged("data") if self.damaged else self._rows(topics)
+        ):
+            if topic in topics:
+                yield Message(topic, kind, received_ns, _unpacked(data))
+
+    def _rows(self, topics: Collection[str]) -> Iterator[Any]:
         query = (
             "SELECT name, type, timestamp, data FROM messages CROSS JOIN topics "
             f"ON topics.id = topic_id WHERE name IN ({','.join('?' * len(topics))}) "
             "ORDER BY timestamp"
         )
-        for topic, kind, received_ns, data in self._rows(query, *topics):
-            yield Message(topic, kind, received_ns, _unpacked(data))
+        with closing(self._connect()) as database:
+            yield from database.execute(query, list(topics))
 
-    def _rows(self, query: str, *values: str) -> Iterator[Any]:
+    def _salvaged(self, data: str) -> Iterator[Any]:
+        with closing(self._connect()) as database:
+            salvage = Salvage(database)
+            topics = {key: rest for key, *rest in salvage.rows("topics", "id, name, type")}
+            for key, *rest in salvage.rows("messages", f"topic_id, timestamp, {data}"):
+                if key in topics:
+                    yield *topics[key], *rest
+
+    def _connect(self) -> sqlite3.Connection:
         # `immutable` writes nothing beside the bag, but would miss a log left by a crash.
         mode = "mode=ro" if Path(f"{self.path}-wal").exists() else "immutable=1"
         uri = f"{self.path.absolute().as_uri()}?{mode}"
-        with closing(sqlite3.connect(uri, uri=True, check_same_thread=False)) as database:
-            yield from database.execute(query, values)
+        return sqlite3.connect(uri, uri=True, check_same_thread=False)
 
 
 @dataclass
@@ -118,23 +146,33 @@ class Ros1File:
     path: Path
 
     def contents(self) -> Contents:
+        if self.path.suffix == ".active":
+            raise UserError("it is a ROS 1 bag that was never closed. Run `rosbag reindex` on it.")
         with Reader(self.path) as bag:
-            types = {link.topic: link.msgtype for link in bag.connections if link.msgcount}
+            types = {
+                link.topic: _ros2_name(link.msgtype) for link in bag.connections if link.msgcount
+            }
             return Contents(types, bag.start_time, bag.end_time)
 
     def messages(self, topics: Collection[str]) -> Iterator[Message]:
         with Reader(self.path) as bag:
             links = [link for link in bag.connections if link.topic in topics]
             for link, received_ns, data in bag.messages(links):
-                cdr = _ros1_to_cdr(data, link.msgtype)
-                yield Message(link.topic, link.msgtype, received_ns, cdr)
+                kind = _ros2_name(link.msgtype)
+                yield Message(link.topic, kind, received_ns, _ros1_to_cdr(data, kind))
 
 
-STORAGES = {".mcap": McapFile, ".db3": SqliteFile, ".bag": Ros1File}
+STORAGES = {".mcap": McapFile, ".db3": SqliteFile, ".bag": Ros1File, ".active": Ros1File}
 
 
 def _type_name(schema: Any) -> str:
-    return schema.name.replace("/msg/", "/").replace("/", "/msg/", 1) if schema else "unknown"
+    name = schema.name if schema else "unknown"
+    return STANDARD_TYPES.get(name) or _ros2_name(name)
+
+
+def _ros2_name(name: str) -> str:
+    name = name.replace("/msg/", "/").replace("tf/tfMessage", "tf2_msgs/TFMessage")
+    return name.replace("/", "/msg/", 1)
 
 
 def _ros1_to_cdr(data: bytes, kind: str) -> bytes:

@@ -1,22 +1,36 @@
 """A small blocking client for a running node."""
 
-from collections.abc import Callable, Generator
+from collections import deque
+from collections.abc import Callable, Generator, Sequence
 from contextlib import closing
 from dataclasses import replace
 from typing import Any
 
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
 from nav_msgs.msg import Path
+from rcl_interfaces.srv import SetParameters
 from rclpy.action import ActionClient
+from rclpy.parameter import Parameter
 from rclpy.task import Future
 from sensor_msgs.msg import CompressedImage
 from std_srvs.srv import Trigger
 
+import frameblend_ros.msg as msg
 from frameblend_ros.action import Ask
 from frameblend_ros.errors import UserError
-from frameblend_ros.records import Answer, Erasure, Finding, Lookup, Question, Status
+from frameblend_ros.records import (
+    KEPT_ALERTS,
+    Alert,
+    Answer,
+    Erasure,
+    Finding,
+    Lookup,
+    Question,
+    Status,
+)
 from frameblend_ros.ros import qos
 from frameblend_ros.ros.conversions import (
+    alert_from_msg,
     answer_from_msg,
     finding_from_msg,
     path_from_msg,
@@ -65,6 +79,7 @@ class Client:
         follows_up: bool = True,
     ) -> None:
         self.overview = Overview()  # see `follow_overview`
+        self.alerts: deque[Alert] = deque(maxlen=KEPT_ALERTS)  # see `follow_alerts`
         self._follows_up = follows_up
         self._subject = ""  # what "it" means in the next question
         self._session = Session("client")
@@ -76,6 +91,7 @@ class Client:
         self._finder = node.create_client(Find, f"{name}/find")
         self._picture = node.create_client(Picture, f"{name}/picture")
         self._forget = node.create_client(Forget, f"{name}/forget")
+        self._parameters = node.create_client(SetParameters, f"{name}/set_parameters")
         self._reset = node.create_client(Trigger, f"{name}/reset")
         self._ask = ActionClient(node, Ask, f"{name}/ask", feedback_sub_qos_profile=qos.FEEDBACK)
 
@@ -128,6 +144,13 @@ class Client:
             raise UserError(response.message)
         return response.frames
 
+    def watch(self, things: Sequence[str]) -> None:
+        """Have the node raise alerts for these things, and for no others."""
+        change = Parameter("watch", value=",".join(things)).to_parameter_msg()
+        [result] = self._call(self._parameters, SetParameters.Request(parameters=[change])).results
+        if not result.successful:
+            raise UserError(result.reason)
+
     def reset(self) -> None:
         """Start a new mission."""
         response = self._call(self._reset, Trigger.Request())
@@ -169,6 +192,13 @@ class Client:
         subscribe = self._session.node.create_subscription
         subscribe(CompressedImage, f"{self.node_name}/overview/compressed", on_frame, qos.LATCHED)
         subscribe(Path, f"{self.node_name}/overview/path", on_path, qos.LATCHED)
+
+    def follow_alerts(self) -> None:
+        """From now on, add to `alerts` whenever a call waits. The recent ones come first."""
+        topic = f"{self.node_name}/alerts"
+        self._session.node.create_subscription(
+            msg.Alert, topic, lambda alert: self.alerts.append(alert_from_msg(alert)), qos.ALERTS
+        )
 
     def wait_until_caught_up(self) -> None:
         """Wait until no sampled frame is queued. A question itself waits only a few seconds."""
@@ -213,11 +243,21 @@ class Client:
         return future.result()
 
     def _wait(self, done: Callable[[], bool], present: Callable[[], bool]) -> None:
-        if not self._session.spin_until(lambda: done() or not present(), self._timeout):
+        asked = self._servers()
+
+        def gone() -> bool:
+            # A killed node lingers in the graph, but its successor shows that it is dead.
+            return not present() or bool(asked and self._servers() - asked)
+
+        if not self._session.spin_until(lambda: done() or gone(), self._timeout):
             raise UserError(f"{self.node_name} did not reply within {self._timeout:g} s.")
         # A node's last replies may arrive just after the news that it has left.
         if not self._session.spin_until(done, 0.5):
             raise UserError(f"{self.node_name} went away before it replied.")
+
+    def _servers(self) -> set[bytes]:
+        publishers = self._session.node.get_publishers_info_by_topic(f"{self.node_name}/latency")
+        return {bytes(publisher.endpoint_gid) for publisher in publishers}
 
     def _find(self, found: Callable[[], bool]) -> None:
         if self._session.spin_until(found, self._patience):

@@ -7,7 +7,7 @@ from dataclasses import asdict, fields
 from typing import Any, cast
 
 from builtin_interfaces.msg import Time
-from geometry_msgs.msg import PoseStamped
+from geometry_msgs.msg import Point, PointStamped, PoseStamped
 from nav_msgs.msg import Path
 from sensor_msgs.msg import CompressedImage
 from std_msgs.msg import Header
@@ -15,13 +15,16 @@ from std_msgs.msg import Header
 import frameblend_ros.msg as msg
 from frameblend_ros.camera.sampler import SECOND, header_stamp_ns
 from frameblend_ros.records import (
+    Alert,
     Answer,
     Box,
     Coverage,
+    Event,
     Evidence,
     Finding,
     Latency,
     Pose,
+    Position,
     Question,
     Sighting,
     Status,
@@ -59,34 +62,44 @@ def question_from_msg(request: Any, default_tokens: int) -> Question:
 
 
 def finding_to_msg(finding: Finding) -> Find.Response:
-    sightings = [
-        msg.Sighting(
-            start=s.start, end=s.end, confidence=s.confidence, evidence=_evidence_to_msg(s.evidence)
-        )
-        for s in finding.sightings
-    ]
     return Find.Response(
         status=int(finding.status),
         message=finding.message,
         verdict=int(finding.verdict),
         confidence=float(finding.confidence),
-        sightings=sightings,
+        sightings=list(map(_sighting_to_msg, finding.sightings)),
     )
 
 
 def finding_from_msg(thing: str, found: Find.Response) -> Finding:
-    sightings = tuple(
-        Sighting(s.start, s.end, s.confidence, _evidence_from_msg(s.evidence))
-        for s in found.sightings
-    )
     return Finding(
         thing,
         Verdict(found.verdict),
         found.confidence,
-        sightings,
+        tuple(map(_sighting_from_msg, found.sightings)),
         Status(found.status),
         found.message,
     )
+
+
+def alert_to_msg(alert: Alert, header: Header) -> msg.Alert:
+    sighting = _sighting_to_msg(alert.sighting)
+    return msg.Alert(header=header, thing=alert.thing, event=int(alert.event), sighting=sighting)
+
+
+def alert_from_msg(alert: msg.Alert) -> Alert:
+    return Alert(alert.thing, Event(alert.event), _sighting_from_msg(alert.sighting))
+
+
+def _sighting_to_msg(seen: Sighting) -> msg.Sighting:
+    evidence = _evidence_to_msg(seen.evidence)
+    return msg.Sighting(
+        start=seen.start, end=seen.end, confidence=seen.confidence, evidence=evidence
+    )
+
+
+def _sighting_from_msg(seen: msg.Sighting) -> Sighting:
+    return Sighting(seen.start, seen.end, seen.confidence, _evidence_from_msg(seen.evidence))
 
 
 def answer_to_msg(answer: Answer, header: Header, camera_stale: bool) -> msg.Answer:
@@ -141,6 +154,14 @@ def pose_to_msg(pose: Pose) -> PoseStamped:
     return message
 
 
+def position_to_msg(at: Position) -> PointStamped:
+    return PointStamped(header=Header(frame_id=at.frame_id), point=Point(x=at.x, y=at.y, z=at.z))
+
+
+def _position_from_msg(at: PointStamped) -> Position:
+    return Position(at.point.x, at.point.y, at.point.z, at.header.frame_id)
+
+
 def jpeg_to_msg(jpeg: bytes, header: Header) -> CompressedImage:
     return CompressedImage(header=header, format="jpeg", data=array("B", jpeg))
 
@@ -181,6 +202,9 @@ def _evidence_to_msg(seen: Evidence) -> msg.Evidence:
         wall_time=time_to_msg(seen.wall_ns),
         has_box=seen.box is not None,
         box=list(seen.box or (0.0,) * 4),
+        has_position=seen.position is not None,
+        position=position_to_msg(seen.position or Position(0, 0, 0)),
+        place=seen.place,
     )
 
 
@@ -195,4 +219,6 @@ def _evidence_from_msg(seen: msg.Evidence) -> Evidence:
         camera=seen.camera,
         wall_ns=seen.wall_time.sec * SECOND + seen.wall_time.nanosec,
         box=cast(Box, tuple(map(float, seen.box))) if seen.has_box else None,
+        position=_position_from_msg(seen.position) if seen.has_position else None,
+        place=seen.place,
     )

@@ -1,8 +1,9 @@
-"""Shows the latest answer's evidence in RViz: one labelled picture, and a marker per pose."""
+"""Shows the latest answer's evidence in RViz: one labelled picture, and markers."""
 
 import io
 from array import array
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import PIL.Image
 from geometry_msgs.msg import Vector3
@@ -12,8 +13,8 @@ from sensor_msgs.msg import Image
 from std_msgs.msg import ColorRGBA, Header
 from visualization_msgs.msg import Marker, MarkerArray
 
-from frameblend_ros.records import Evidence, Pose
-from frameblend_ros.ros.conversions import pose_to_msg
+from frameblend_ros.records import Evidence, Pose, Position
+from frameblend_ros.ros.conversions import pose_to_msg, position_to_msg
 from frameblend_ros.ros.qos import LATCHED
 
 _SHOWN = 6
@@ -28,7 +29,7 @@ class EvidenceView:
         self._image = node.create_publisher(Image, "~/evidence/image", LATCHED)
         self._markers = node.create_publisher(MarkerArray, "~/evidence/markers", LATCHED)
 
-    def show(self, evidence: Sequence[Evidence], header: Header) -> None:
+    def show(self, evidence: Sequence[Evidence], header: Header, thing: str = "") -> None:
         """With no evidence, this clears the view."""
         sheet = _contact_sheet(evidence[:_SHOWN])
         image = Image(header=header, encoding="rgb8", data=array("B", sheet.tobytes()))
@@ -40,6 +41,9 @@ class EvidenceView:
         for rank, seen in enumerate(evidence[:_SHOWN], 1):
             if seen.pose:
                 markers += _markers(rank, seen.t, seen.pose)
+        placed = {seen.position: seen for seen in evidence[:_SHOWN][::-1] if seen.position}
+        for number, (position, seen) in enumerate(placed.items()):
+            markers += _thing_markers(number, thing, position, seen.pose)
         self._markers.publish(MarkerArray(markers=markers))
 
 
@@ -63,6 +67,25 @@ def _contact_sheet(evidence: Sequence[Evidence]) -> PIL.Image.Image:
         label = f"#{index + 1}  id {seen.id}  {seen.t:.1f} s  {place}"
         pen.text((left + 6, top + _TILE_HEIGHT + 3), label, "white", font)
     return sheet
+
+
+def _thing_markers(
+    number: int, name: str, at: Position, seen_from: Pose | None
+) -> Iterator[Marker]:
+    point = position_to_msg(at)
+    shared = {"id": number, "header": point.header, "color": ColorRGBA(g=0.8, b=1.0, a=1.0)}
+    ball = Marker(ns="thing", type=Marker.SPHERE, scale=Vector3(x=0.25, y=0.25, z=0.25), **shared)
+    label = Marker(
+        ns="name", type=Marker.TEXT_VIEW_FACING, scale=Vector3(z=0.3), text=name, **shared
+    )
+    ball.pose.position = point.point
+    label.pose.position = position_to_msg(replace(at, z=at.z + 0.4)).point
+    yield from (ball, label)
+    if seen_from:
+        ends = [pose_to_msg(seen_from).pose.position, point.point]
+        yield Marker(
+            ns="sight", type=Marker.LINE_LIST, scale=Vector3(x=0.02), points=ends, **shared
+        )
 
 
 def _markers(rank: int, t: float, pose: Pose) -> Iterator[Marker]:

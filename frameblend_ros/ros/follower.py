@@ -6,7 +6,7 @@ from time import monotonic
 from typing import Any
 
 from rclpy.node import Node
-from rclpy.qos import QoSProfile, ReliabilityPolicy
+from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 
 from frameblend_ros.ros.conversions import message_class
 from frameblend_ros.ros.names import full_name
@@ -14,6 +14,7 @@ from frameblend_ros.settings import AUTO
 
 log = logging.getLogger(__name__)
 _DEPTH = 30  # a second of video, in case the executor stalls
+_SMALL_DEPTH = 200  # likewise, of TF
 _OWN_IMAGES = ("/evidence/image", "/overview/compressed")  # a node's output is no camera
 
 
@@ -26,10 +27,14 @@ class Follower:
         topic: str,
         types: tuple[str, ...],
         callback: Callable[[Any, Any], None],
-        *,
         reliability: str = AUTO,
         raw: bool = False,
+        latching: bool = False,
     ) -> None:
+        """If `latching`, what was latched before the subscription is delivered too."""
+        self.latched = False
+        self._latching = latching
+        self._missing_type = ""
         self.name = full_name(node, topic)
         self.received = 0
         self._node = node
@@ -39,7 +44,7 @@ class Follower:
         self._reliability = reliability
         self._raw = raw
         self._subscription: Any = None
-        self._choice: tuple[str, str] | None = None  # type and reliability
+        self._choice: tuple[str, str, bool] | None = None  # type, reliability and latching
         self._heard = 0.0  # when the newest message came, or the subscription began
 
     def follow(self) -> None:
@@ -52,7 +57,9 @@ class Follower:
         if reliability == AUTO:
             # Large frames get lost under best effort, but only it can hear a best-effort camera.
             reliability = "best_effort" if any(map(_best_effort, publishers)) else "reliable"
-        if self._choice != (kind, reliability):
+        durabilities = {publisher.qos_profile.durability for publisher in publishers}
+        self.latched = self._latching and durabilities == {DurabilityPolicy.TRANSIENT_LOCAL}
+        if self._choice != (kind, reliability, self.latched):
             self._subscribe(kind, reliability)
 
     def stop(self) -> None:
@@ -69,8 +76,10 @@ class Follower:
         if not usable:
             return (
                 f"Wrong type on {self.name}: {publishers[0].topic_type}, "
-                f"not {' or '.join(self._types)}. {self._alternatives()}"
+                f"not {' or '.join(self._types[:3])}. {self._alternatives()}"
             )
+        if self._missing_type:
+            return f"{self.name} is {self._missing_type}. Install that package, and source it."
         if self._reliability == "reliable" and all(map(_best_effort, usable)):
             return (
                 f"Incompatible QoS on {self.name}: the publisher is best effort, "
@@ -82,18 +91,28 @@ class Follower:
 
     def _subscribe(self, kind: str, reliability: str) -> None:
         self.stop()
-        message_type = message_class(kind)
+        self._choice = (kind, reliability, self.latched)
+        try:
+            message_type = message_class(kind)
+        except ImportError:
+            self._missing_type = kind
+            return
+        self._missing_type = ""
 
         def deliver(message: Any) -> None:
             self.received = self.received + 1
             self._heard = monotonic()
             self._callback(message, message_type)
 
-        qos = QoSProfile(depth=_DEPTH, reliability=ReliabilityPolicy[reliability.upper()])
+        qos = QoSProfile(
+            depth=_DEPTH if self._raw else _SMALL_DEPTH,
+            reliability=ReliabilityPolicy[reliability.upper()],
+        )
+        if self.latched:
+            qos.durability = DurabilityPolicy.TRANSIENT_LOCAL
         self._subscription = self._node.create_subscription(
             message_type, self._topic, deliver, qos, raw=self._raw
         )
-        self._choice = (kind, reliability)
         self._heard = monotonic()
         log.info("Subscribed to %s (%s, %s).", self.name, kind, reliability)
 

@@ -1,14 +1,17 @@
 """The lifecycle node. Configuring loads the model, and the node records while it is active."""
 
 import logging
+from functools import partial
 
 from rclpy.clock import Clock, ClockType
 from rclpy.lifecycle import LifecycleNode, LifecycleState, TransitionCallbackReturn
 
 from frameblend_ros.records import Frame
+from frameblend_ros.ros.alert_topic import AlertTopic
 from frameblend_ros.ros.camera_feed import CameraFeed
 from frameblend_ros.ros.diagnostics import UNCONFIGURED, Diagnostics
 from frameblend_ros.ros.log_bridge import forward_logs
+from frameblend_ros.ros.mailbox import Mailbox
 from frameblend_ros.ros.overview_topics import OverviewTopics
 from frameblend_ros.ros.parameters import Parameters
 from frameblend_ros.ros.question_server import QuestionServer
@@ -19,7 +22,7 @@ from frameblend_ros.service.worker import Worker
 log = logging.getLogger(__name__)
 SUCCESS = TransitionCallbackReturn.SUCCESS
 FAILURE = TransitionCallbackReturn.FAILURE
-_POLL_SECONDS = 0.2
+_POLL_SECONDS = 0.1
 _UNLOAD_SECONDS = 3.0
 
 
@@ -32,7 +35,11 @@ class FrameBlendNode(LifecycleNode):
         self._active = False
         self._config = Parameters(self)
         self._camera = CameraFeed(self, self._config, self._observe)
-        self._questions = QuestionServer(self, self._config, self._camera, self._on_erased)
+        self._mailbox = Mailbox(self)
+        self._alerts = AlertTopic(self)
+        self._questions = QuestionServer(
+            self, self._config, self._camera, self._mailbox, self._on_erased
+        )
         self._diagnostics = Diagnostics(self)
         self._overview = OverviewTopics(self)
         steady = Clock(clock_type=ClockType.STEADY_TIME)  # simulated time may stand still
@@ -48,6 +55,7 @@ class FrameBlendNode(LifecycleNode):
             log.error("Cannot configure yet: the previous model is still loading or closing.")
             return FAILURE
         self.worker = self._questions.worker = Worker(self._config.settings)
+        self.worker.on_alert = partial(self._mailbox.post, self._alerts.publish)
         self.report()
         return SUCCESS
 
@@ -102,13 +110,17 @@ class FrameBlendNode(LifecycleNode):
         return "" if self._ready else "Not recording: the model is not ready."
 
     def _poll(self) -> None:
+        if self.worker:
+            self.worker.watched = self._config.settings.watched
         if not self._why_paused():
             self._camera.record()
 
     def _on_erased(self) -> None:
         """Latched topics hold pictures too, whether or not anyone listens."""
         self._overview.publish(self.worker.overview if self.worker else Overview(), always=True)
+        self._alerts.clear()
 
     def _observe(self, frame: Frame) -> None:
         if self.worker:
+            self.worker.watched = self._config.settings.watched
             self.worker.observe(frame)

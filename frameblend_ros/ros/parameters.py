@@ -36,6 +36,7 @@ class Parameters:
             if name in given:
                 node.undeclare_parameter(name)
             value = getattr(self.settings, name)
+            value = list(value) if isinstance(value, tuple) else value
             node.declare_parameter(
                 name, AUTO if value is None else value, _descriptor(spec), ignore_override=True
             )

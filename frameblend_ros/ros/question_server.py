@@ -15,7 +15,7 @@ from std_srvs.srv import Trigger
 
 import frameblend_ros.msg as msg
 from frameblend_ros.action import Ask
-from frameblend_ros.records import Answer, Erasure, Lookup, Status
+from frameblend_ros.records import Answer, Erasure, Lookup, Status, Verdict
 from frameblend_ros.ros import qos
 from frameblend_ros.ros.camera_feed import CameraFeed
 from frameblend_ros.ros.conversions import (
@@ -30,7 +30,7 @@ from frameblend_ros.ros.mailbox import Mailbox
 from frameblend_ros.ros.parameters import Parameters
 from frameblend_ros.service.health import OK, WARN, Health, Rise
 from frameblend_ros.service.worker import Worker
-from frameblend_ros.srv import Find, Forget, Picture, Query
+from frameblend_ros.srv import Find, Forget, Picture, Query, Tell
 
 _STALE = "The camera is stale, so this answer may be out of date."
 _MAY_NOT_FORGET = "The node was started without allow_forget, so it erases nothing."
@@ -40,14 +40,19 @@ class QuestionServer:
     """Its callbacks await the worker, so one executor thread serves any number of them."""
 
     def __init__(
-        self, node: Node, parameters: Parameters, camera: CameraFeed, on_erased: Callable[[], None]
+        self,
+        node: Node,
+        parameters: Parameters,
+        camera: CameraFeed,
+        mailbox: Mailbox,
+        on_erased: Callable[[], None],
     ) -> None:
         self.worker: Worker | None = None
         self._node = node
         self._parameters = parameters
         self._camera = camera
         self._on_erased = on_erased
-        self._mailbox = Mailbox(node)
+        self._mailbox = mailbox
         self._view = EvidenceView(node)
         self._goals: dict[bytes, Future[Answer]] = {}
         self._counts = Counter[Status]()
@@ -58,6 +63,7 @@ class QuestionServer:
         group = ReentrantCallbackGroup()
         options: dict[str, Any] = {"qos_profile": qos.REQUESTS, "callback_group": group}
         node.create_service(Query, "~/query", self._on_query, **options)
+        node.create_service(Tell, "~/tell", self._on_tell, **options)
         node.create_service(Find, "~/find", self._on_find, **options)
         node.create_service(Picture, "~/picture", self._on_picture, **options)
         node.create_service(Forget, "~/forget", self._on_forget, **options)
@@ -87,12 +93,17 @@ class QuestionServer:
         response.answer = await self._announce(self._ask(request))
         return response
 
+    async def _on_tell(self, request: Tell.Request, _: Tell.Response) -> Tell.Response:
+        answer = await self._announce(self._ask(Query.Request(question=request.question)))
+        text = f"{answer.text} {answer.message}".strip()
+        return Tell.Response(text=text, verdict=Verdict(answer.verdict).to_json() or "")
+
     async def _on_find(self, request: Find.Request, _: Find.Response) -> Find.Response:
         if self.worker is None:
             return Find.Response(status=int(Status.NOT_READY), message=UNCONFIGURED)
         self._camera.release()
         lookup = Lookup(
-            request.thing, request.since, request.until, request.limit, self._blind_seconds()
+            request.thing, request.since, request.until, request.limit, **self._blindness()
         )
         return finding_to_msg(await self._mailbox.result(self.worker.find(lookup)))
 
@@ -120,9 +131,11 @@ class QuestionServer:
         self._mailbox.post(self._view.show, (), self._header())
         self._on_erased()
 
-    def _blind_seconds(self) -> float:
-        """The least, if the camera is stale. The worker knows its newest frame's real age."""
-        return min(1.0, self._parameters.settings.stale_after) if self._camera.stale else 0.0
+    def _blindness(self) -> dict[str, Any]:
+        """The least age, if every camera is stale. The worker knows its newest frame's real one."""
+        if self._camera.stale:
+            return {"blind_seconds": min(1.0, self._parameters.settings.stale_after)}
+        return {"dead_cameras": self._camera.stale_cameras}
 
     async def _on_goal(self, goal: ServerGoalHandle) -> Ask.Result:
         def stream(delta: str) -> None:
@@ -167,7 +180,7 @@ class QuestionServer:
             refusal.set_result(Answer(question.text, status=Status.NOT_READY, message=UNCONFIGURED))
             return refusal
         self._camera.release()  # the question must see the frames that wait for a pose
-        return self.worker.ask(replace(question, blind_seconds=self._blind_seconds()), on_text)
+        return self.worker.ask(replace(question, **self._blindness()), on_text)
 
     async def _announce(self, reply: Future[Answer]) -> msg.Answer:
         stale = self._camera.stale  # when asked: the answer sees little that comes later
@@ -181,7 +194,7 @@ class QuestionServer:
         self._answers.publish(message)
         self._latencies.publish(message.latency)
         if answer.status == Status.OK:  # drawn once the reply has gone
-            self._mailbox.post(self._view.show, answer.evidence, message.header)
+            self._mailbox.post(self._view.show, answer.evidence, message.header, answer.thing)
         return message
 
     def _header(self) -> Header:

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from frameblend_ros.errors import UserError
 from frameblend_ros.records import (
+    Alert,
     Answer,
     Erasure,
     Finding,
@@ -30,7 +31,7 @@ from frameblend_ros.service.backlog import (
     refusal,
 )
 from frameblend_ros.service.health import ERROR, OK, WARN, Health, Rise
-from frameblend_ros.service.overview import Overview, thinned_path
+from frameblend_ros.service.overview import MAX_WAYPOINTS, Overview, Waypoint
 from frameblend_ros.settings import Settings
 
 if TYPE_CHECKING:
@@ -55,10 +56,13 @@ class Worker:
         self.loaded = False
         self._read_only = read_only
         self._recording = recording
+        self.watched = settings.watched  # may be replaced at any time
+        self.on_alert: Callable[[Alert], None] = lambda _: None
         self._damage_count = 0
         self._damages = Rise(60)
         self._drops = Rise()
         self._closing = False
+        self._observing = False
         self._newest: tuple[float, float] | None = None  # when a frame was last taken in, and its t
         self._running: Request | None = None
         self._changed = threading.Condition()
@@ -68,6 +72,12 @@ class Worker:
     @property
     def ready(self) -> bool:
         return self.loaded and not self._closing
+
+    @property
+    def idle(self) -> bool:
+        """No frame waits, or is being taken in."""
+        with self._changed:
+            return not (self.backlog.frames or self._observing)
 
     def observe(self, frame: Frame) -> None:
         with self._changed:
@@ -89,7 +99,9 @@ class Worker:
         values = {
             **self.models,
             **asdict(self.stats),
-            "frames_waiting": len(self.backlog.frames),
+            "watch": ",".join(self.watched),
+            "allow_forget": self.settings.allow_forget and not self._read_only,
+            "frames_waiting": len(self.backlog.frames) + self._observing,
             "frames_dropped": self.backlog.frames_dropped,
         }
         if self.stats.storage_fault:
@@ -195,7 +207,7 @@ class Worker:
                     engine.catch_up()
                     self.stats = engine.stats()
             for _, frame in self.backlog.frames if engine.journal.writing else ():
-                engine.observe(frame)
+                self._observe(frame, engine)
 
     def _next_job(self, wait: bool) -> Frame | Request | None:
         backlog = self.backlog
@@ -204,6 +216,7 @@ class Worker:
                 lambda: self._closing or backlog.frames or backlog.requests, None if wait else 0
             )
             job = backlog.pop(monotonic()) if waiting and not self._closing else None
+            self._observing = isinstance(job, Frame)
             self._running = job if isinstance(job, Request) else None
             self._changed.notify_all()
             return job
@@ -211,8 +224,8 @@ class Worker:
     def _do(self, job: Frame | Request, engine: "Engine") -> None:
         if isinstance(job, Frame):
             self._newest = monotonic(), job.t
-            engine.observe(job)
-            self._take_stock(engine)
+            self._observe(job, engine)
+            self._observing = False
         else:
             try:
                 reply = self._serve(job, engine)
@@ -221,6 +234,13 @@ class Worker:
                 reply = refusal(job.task, status, str(error))
             self._take_stock(engine, overview=not isinstance(job.task, Question | Lookup | int))
             self._reply(job, reply)
+
+    def _observe(self, frame: Frame, engine: "Engine") -> None:
+        if self.watched != engine.watched:
+            engine.watch(self.watched)
+        for alert in engine.observe(frame):
+            self.on_alert(alert)
+        self._take_stock(engine)
 
     def _reply(self, request: Request, reply: object) -> None:
         with self._changed:
@@ -262,9 +282,9 @@ class Worker:
         return max(least, behind, monotonic() - self._newest[0] if least else 0)
 
     def _take_stock(self, engine: "Engine", overview: bool = True) -> None:
-        timeline = engine.mission.timeline
         if overview:
-            self.overview = Overview(_newest_thumbnail(engine), thinned_path(timeline))
+            path = tuple(map(Waypoint._make, engine.mission.ground.route(MAX_WAYPOINTS)))
+            self.overview = Overview(_newest_thumbnail(engine), path)
         stats = engine.stats()
         self._damage_count += stats.damage not in ("", self.stats.damage)
         self.stats = stats

@@ -11,6 +11,7 @@ class Salvage:
     def __init__(self, database: sqlite3.Connection) -> None:
         self.database = database
         self.damaged = False
+        database.execute("PRAGMA writable_schema = ON")  # lets a file that is cut short be read
 
     def rows(self, table: str, columns: str) -> Iterator[tuple]:
         """Yield rows in their order, stepping over those that cannot be read."""

@@ -3,14 +3,23 @@ import pickle
 import struct
 import subprocess
 import zlib
+from contextlib import nullcontext
 from dataclasses import replace
 
 import numpy as np
 import PIL.Image
+import PIL.ImageOps
 import pytest
 from made_recordings import compressed, image, numbered
 
-from frameblend_ros.camera.images import LAYOUTS, BadImage, UnusableTopic, decode_image, rotate
+from frameblend_ros.camera.images import (
+    LAYOUTS,
+    BadImage,
+    Contrast,
+    UnusableTopic,
+    decode_image,
+    rotate,
+)
 
 pytestmark = pytest.mark.filterwarnings("ignore:::PIL.*")
 RGB = numbered(1)[:12]
@@ -120,11 +129,48 @@ def test_png_drops_alpha_and_scales_16_bits():
     assert np.array_equal(decode_image(compressed(deep, "mono16; png")), RGB[..., [0, 0, 0]])
 
 
+@pytest.mark.parametrize("step", [0, 16, 47, RGB.size])
+def test_a_wrong_step_is_ignored_where_the_buffer_leaves_no_doubt(step):
+    assert np.array_equal(decode_image(replace(image(RGB), step=step)), RGB)
+
+
+@pytest.mark.parametrize("orientation", range(1, 9))
+def test_exif_orientation_is_as_pillow_has_it(orientation):
+    exif = PIL.Image.Exif()
+    exif[0x0112] = orientation
+    PIL.Image.fromarray(RGB[:10]).save(jpeg := io.BytesIO(), "JPEG", exif=exif)
+    expected = np.asarray(PIL.ImageOps.exif_transpose(PIL.Image.open(jpeg)), int)
+    assert np.abs(decode_image(compressed(jpeg.getvalue())) - expected).mean() < 1
+
+
+@pytest.mark.parametrize(
+    "topic, depth",
+    [
+        ("/camera/ir/image_raw", False),
+        ("/depth_camera/infra1/image_rect_raw", False),
+        ("/camera/aligned_depth_to_infra1/image_raw", True),
+        ("/stairs/image", True),
+    ],
+)
+def test_the_topic_tells_infrared_from_depth(topic, depth):
+    message = image(RGB[..., 0].astype(np.uint16) * 4, "16UC1")
+    with pytest.raises(UnusableTopic, match="depth") if depth else nullcontext():
+        assert decode_image(message, topic).std() > 60
+
+
+def test_a_stretched_range_is_kept_while_the_view_is():
+    contrast = Contrast()
+    counts = RGB[..., 0].astype(np.uint16) + 30000
+    first = contrast(counts)
+    counts[0, 0] = counts.max() + 9
+    assert np.array_equal(contrast(counts)[1:], first[1:])
+
+
 @pytest.mark.parametrize(
     ("message", "cause"),
     [
         (replace(image(RGB), data=RGB.ravel()[:-1]), "too short"),
-        (replace(image(RGB), step=47), "too short"),
+        (replace(image(RGB, padding=2), step=47), "too short"),
         (replace(image(RGB), width=0), "empty"),
         (replace(image(RGB), width=8001, height=8000), "64 megapixels"),
         (image(RGB[:, :15, :2], "yuyv"), "cannot be decoded"),

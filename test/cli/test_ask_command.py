@@ -6,6 +6,7 @@ import pytest
 from made_recordings import SECOND, START, camera, pose, write_bag
 
 from frameblend_ros.cli.main import main
+from frameblend_ros.engine import Engine
 
 
 @pytest.fixture
@@ -47,9 +48,21 @@ def test_no_answer_is_a_failure(ask, bag):
     assert (status, answer["status"]) == (1, "no_frames")
 
 
-def test_a_saved_mission_is_asked_without_its_bag_and_is_not_added_to(ask, bag, tmp_path):
-    _, [first] = ask(bag, "What?", "--mission-dir", tmp_path / "mission")
-    assert ask(bag, "What?", "--mission-dir", tmp_path / "mission") == (2, [])
+def test_an_interrupted_replay_goes_on_and_another_is_refused(ask, bag, tmp_path, monkeypatch):
+    saving = ("--mission-dir", tmp_path / "mission")
+    with monkeypatch.context() as patch:
+        observe = Engine.observe
+
+        def interrupted(engine, frame):
+            if frame.t > 3:
+                raise KeyboardInterrupt
+            observe(engine, frame)
+
+        patch.setattr(Engine, "observe", interrupted)
+        assert ask(bag, "What?", *saving) == (130, [])
+    _, [first] = ask(bag, "What?", *saving)
+    assert (first["frames"], first["coverage"]) == (5, {"start": 0, "end": 8, "gaps": []})
+    assert ask(bag, "What?", *saving, "--fps", 1) == (2, [])
     status, [again] = ask(tmp_path / "mission", "What?")
     assert (status, again["frames"]) == (0, first["frames"])
 

@@ -7,7 +7,8 @@ import pytest
 import torch
 from tiny_models import frames
 
-from frameblend_ros.camera.feed import Feed, Shot
+from frameblend_ros.camera.rig import Rig
+from frameblend_ros.camera.shot import Shot
 from frameblend_ros.models import region_codes
 from frameblend_ros.questions import proposals
 from frameblend_ros.questions.looking import distinct_views
@@ -56,10 +57,13 @@ def test_a_glance_is_indexed_only_if_the_view_changed_and_is_never_prefilled(loo
     ],
 )
 def test_glances_leave_the_sampled_frames_as_they_were(values, glances):
-    feed = Feed(Settings(**values), "camera")
+    feed = Rig(Settings(**values), ["camera"])
     taken = []
     for tick in range(41):
-        feed.offer(Shot(10**9 + tick * 10**8, tick * 10**8, lambda: np.zeros((2, 2, 3), np.uint8)))
+        feed.offer(
+            "camera",
+            Shot(10**9 + tick * 10**8, tick * 10**8, lambda: np.zeros((2, 2, 3), np.uint8)),
+        )
         taken += feed.release()
     assert [frame.t for frame in taken if not frame.glance] == [0, 2, 4]
     assert [frame.t for frame in taken if frame.glance] == glances

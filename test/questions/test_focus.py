@@ -7,7 +7,6 @@ import torch
 from torch.nn.functional import normalize
 
 from frameblend_ros.questions.focus import best_matches, varied
-from frameblend_ros.store.rows import Rows
 
 SETTINGS = SimpleNamespace(retrieve_frames=3, recent_frames=0, match_margin=2)
 TOPICS = dict(zip("abcd", torch.eye(64), strict=False))
@@ -16,12 +15,12 @@ TOPICS = dict(zip("abcd", torch.eye(64), strict=False))
 def scenes_of(views):
     """`views` spells each keyframe's topic. A capital repeats the one before it exactly."""
     torch.manual_seed(0)
-    scenes = Rows((64,))
-    for number, view in enumerate(views):
+    vectors = []
+    for view in views:
         if view.islower():
             vector = normalize(TOPICS[view] + 0.03 * torch.randn(64), dim=0)
-        scenes.add([number], vector[None])
-    return scenes
+        vectors.append(vector)
+    return SimpleNamespace(scenes=lambda keyframes: torch.stack(vectors)[keyframes])
 
 
 def focused(topic, views, timeless=False):

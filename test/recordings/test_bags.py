@@ -20,8 +20,9 @@ from mcap.writer import CompressionType
 from mcap.writer import Writer as McapWriter
 from rosbags.rosbag2 import CompressionMode
 
+from frameblend_ros.camera import feed
 from frameblend_ros.errors import UserError
-from frameblend_ros.recordings import bag
+from frameblend_ros.recordings.files import bag_files
 from frameblend_ros.recordings.opening import open_recording
 from frameblend_ros.settings import Settings
 
@@ -119,8 +120,8 @@ def test_broken_frames_are_counted_and_unsampled_ones_are_not_decoded(tmp_path, 
     ]
     with open_recording(write_bag(tmp_path / "bag", messages), Settings(fps=0.25)) as recording:
         decoded = []
-        decode = bag.decode_image
-        monkeypatch.setattr(bag, "decode_image", lambda m: decoded.append(m) or decode(m))
+        decode = feed.decode_image
+        monkeypatch.setattr(feed, "decode_image", lambda *m: decoded.append(m) or decode(*m))
         assert [(f.t, f.rgb[0, 0, 0]) for f in recording.frames()] == [(0, 1), (5, 6), (8, 9)]
     assert (recording.skipped_frames, len(decoded)) == (2, 5)
 
@@ -180,7 +181,7 @@ def test_the_only_colour_topic_is_chosen(tmp_path):
         ),
         ([*camera([0])], {"pose_topic": "/camera"}, "is sensor_msgs/msg/Image, not nav_msgs"),
         ([("/d", START, DEPTH)], {}, "/d .* depth"),
-        ([("/v", START, compressed(b"\0\0\0\1", "h265"))], {}, "h265.*republish"),
+        ([("/v", START, compressed(b"\0\0\0\1", "theora"))], {}, "theora.*republish"),
         ([("/j", START, compressed(b"junk"))], {}, "no usable picture.*broken"),
         ([], {}, "holds no messages"),
     ],
@@ -244,3 +245,25 @@ def test_a_real_jpeg_has_the_colours_of_its_raw_frame(test_data):
     raw, jpeg = (read(test_data / "bags" / f"ctu_{n}.bag")[1][0].rgb for n in ("raw", "compressed"))
     error, swapped = (np.abs(raw.astype(int) - rgb).mean() for rgb in (jpeg, jpeg[..., ::-1]))
     assert error < min(6, swapped / 1.5)
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        "patrol_{i}",
+        "{i}_patrol_2027_01_15-08_00_{i:02}",
+        "patrol_2027-01-15-08-00-{i:02}_{i}",
+        "2027-01-15-08-00-{i:02}_{i}",
+    ],
+)
+def test_splits_are_in_order_under_each_way_of_naming_them(tmp_path, form):
+    names = [form.format(i=i) + ".bag" for i in range(11)]
+    for name in [*names, "metadata.yaml"]:
+        (tmp_path / name).touch()
+    assert [file.name for file in bag_files(tmp_path)] == names
+
+
+def test_a_ros1_bag_that_was_never_closed_gets_its_remedy(tmp_path):
+    (tmp_path / "patrol.bag.active").write_bytes(b"#ROSBAG V2.0\n")
+    with pytest.raises(UserError, match="rosbag reindex"):
+        read(tmp_path / "patrol.bag.active")

@@ -202,8 +202,8 @@ class Camera:
 
 
 @contextmanager
-def running_node(settings, **parameters):
-    namespace = new_namespace()
+def running_node(settings, namespace=None, **parameters):
+    namespace = namespace or new_namespace()
     with (
         NamedTemporaryFile() as log,
         node_process(asdict(settings) | parameters, namespace, log=log) as process,

@@ -77,9 +77,9 @@ def test_a_mistake_exits_2_with_its_cause(arguments, words):
 def test_the_demo_fails_when_the_answers_are_wrong(tiny_flags):
     result = frameblend("demo", "--rate", 16, "--json", "--max-tokens", 2, *tiny_flags)
     answers = [json.loads(line) for line in result.stdout.splitlines()]
-    assert [answer["status"] for answer in answers] == ["ok"] * len(SCENES), result.stderr
+    assert [answer["status"] for answer in answers] == ["ok"] * (len(SCENES) + 2), result.stderr
     assert result.returncode == 1
-    assert f"0 of {len(SCENES)} answers are right" in result.stderr
+    assert "Wrong: What animal" in result.stderr
 
 
 @pytest.mark.real_model

@@ -6,10 +6,10 @@ from pathlib import Path
 
 import numpy as np
 
-from frameblend_ros.camera.feed import Shot
 from frameblend_ros.camera.images import check_size
-from frameblend_ros.camera.poses import PoseTrack
+from frameblend_ros.camera.rig import Rig
 from frameblend_ros.camera.sampler import SECOND
+from frameblend_ros.camera.shot import Shot
 from frameblend_ros.errors import UserError
 from frameblend_ros.recordings.source import Recording
 from frameblend_ros.settings import Settings
@@ -27,6 +27,6 @@ class FrameArray(Recording):
         check_size(self._array.shape[2], self._array.shape[1])
         self.duration = len(self._array)
 
-    def shots(self, poses: PoseTrack) -> Iterator[Shot]:
+    def shots(self, rig: Rig) -> Iterator[tuple[str, Shot]]:
         for second, rgb in enumerate(self._array):
-            yield Shot(second * SECOND, second * SECOND, partial(np.array, rgb))
+            yield self.image_topic, Shot(second * SECOND, second * SECOND, partial(np.array, rgb))
