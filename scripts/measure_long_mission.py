@@ -31,6 +31,7 @@ from frameblend_ros.models.pixels import upload
 from frameblend_ros.recordings.opening import open_recording
 from frameblend_ros.records import Frame, Pose, Question
 from frameblend_ros.settings import Settings
+from frameblend_ros.store.journal import Journal
 
 THINGS = (
     "sofa",
@@ -122,18 +123,22 @@ def build(engine: Engine, arguments: argparse.Namespace) -> None:
 
 
 def ask(settings: Settings, arguments: argparse.Namespace) -> None:
+    peaks = []
+    begin = Engine._begin
+
+    def timed(engine: Engine) -> None:
+        release_memory()
+        peaks.append(PeakMemory())
+        started = time.perf_counter()
+        begin(engine)
+        print(f"{engine.stats().frames} frames opened in {time.perf_counter() - started:.1f} s")
+
     started = time.perf_counter()
-    with Engine(settings.updated({"mission_dir": "none"})) as empty:
-        loading = time.perf_counter() - started
-        models = psutil.Process().memory_info().rss
-    del empty
-    release_memory()
-    started = time.perf_counter()
-    engine = Engine(settings)
-    both = time.perf_counter() - started
-    print(f"{engine.stats().frames} frames and models: {both:.1f} s. Models: {loading:.1f} s")
-    peak = PeakMemory()
-    peak.base = models
+    Journal(arguments.folder, read_only=True).close()
+    print(f"The logs are listed in {time.perf_counter() - started:.1f} s. Then the models load.")
+    with patch.object(Engine, "_begin", timed):
+        engine = Engine(settings)
+    [peak] = peaks
     for name, since in (("its last hour", -3600), ("all of it", 0)):
         times = []
         for thing in THINGS:

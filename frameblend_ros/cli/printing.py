@@ -34,7 +34,8 @@ def print_finding(finding: Finding, as_json: bool) -> None:
 
 def print_alert(alert: Alert, as_json: bool) -> None:
     fields = alert.to_json()
-    line = f"{clock(fields['t'])}  {alert.thing}: {fields['event']}; seen {_frame(alert.sighting.evidence)}"
+    seen = _frame(alert.sighting.evidence)
+    line = f"{clock(fields['t'])}  {alert.thing}: {fields['event']}; seen {seen}"
     print(json.dumps(fields) if as_json else printable(line), flush=True)
 
 

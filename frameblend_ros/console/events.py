@@ -5,8 +5,9 @@ from collections.abc import Iterator
 from time import monotonic
 from typing import Any
 
-from frameblend_ros.console.desk import Desk, Exchange, State
+from frameblend_ros.console.desk import Desk, Exchange
 from frameblend_ros.service.overview import Overview
+from frameblend_ros.service.source import State
 
 Event = tuple[str, Any]  # a name, and its JSON
 
@@ -43,7 +44,7 @@ def _state(state: State) -> dict[str, Any]:
         part: {"level": it.level.name.lower(), "message": it.message, "values": it.texts()}
         for part, it in sorted(state.health.items())
     }
-    return vars(state) | {"health": health, "mission": state.mission}
+    return vars(state) | {"health": health, "mission": state.value("mission")}
 
 
 def _overview(overview: Overview) -> dict[str, Any]:

@@ -30,9 +30,11 @@ from frameblend_ros.questions.answering import Answering
 from frameblend_ros.questions.draft import Draft, Refusal
 from frameblend_ros.questions.finder import Finder
 from frameblend_ros.questions.lookup import look_up
+from frameblend_ros.questions.planner import plan_of
 from frameblend_ros.questions.vocabulary import Vocabulary
 from frameblend_ros.questions.watches import Watches
 from frameblend_ros.records import (
+    Alert,
     Answer,
     Erasure,
     Finding,
@@ -71,12 +73,13 @@ class Engine:
         self.read_only = read_only
         self.watched = settings.watched
         self._places = read_places(settings.places)
-        runtime = Runtime(settings.device, settings.dtype, settings.fast_cuda)
+        self._runtime = runtime = Runtime(settings.device, settings.dtype, settings.fast_cuda)
         self.journal = Journal(resolution.folder_of(settings), read_only)
         try:
             self._recording = recording
             resolution.check_recording(self.journal, recording)
-            self._load_or_replace(settings, runtime, load)
+            with runtime.cores.shared():
+                self._load_or_replace(settings, runtime, load)
             if runtime.cuda:
                 warm_up(self.memory, self.indexes)
             self._begin()
@@ -89,20 +92,25 @@ class Engine:
         self._log_sizing()
 
     @torch.inference_mode()
-    def observe(self, frame: Frame) -> list[Alert]:
-        """Remember one frame, and return the alerts that it raises. The first is at time 0."""
+    def observe(self, frame: Frame, meanwhile: Callable[[], None] | None = None) -> list[Alert]:
+        """Remember one frame, and return the alerts that it raises. The first is at time 0.
+
+        On a CPU, `meanwhile` is called between layers. It may ask, find and fetch pictures.
+        """
         self._require_writable()
         if fault := frame.fault():
             raise UserError(fault)
         if frame.t <= self._replayed.get(frame.camera, -math.inf):
             return []
         started = time.perf_counter()
-        entry = self.mission.observe(frame)
         alerts: list[Alert] = []
-        if self._watches and self.watched:
-            with suppress(Missing):  # it is a gap now, and the next frame is looked at as usual
-                self._watches.drop_erased()
-                alerts = self._watches.check(entry)
+        with self._runtime.cores.shared():
+            with self._runtime.interruptible(meanwhile and partial(self._untimed, meanwhile)):
+                entry = self.mission.observe(frame)
+            if self._watches and self.watched:
+                with suppress(Missing):  # it is a gap now, and the next frame is looked at as usual
+                    self._watches.drop_erased()
+                    alerts = self._watches.check(entry)
         self.observing_seconds += time.perf_counter() - started
         self.observed += not frame.glance
         return alerts
@@ -166,6 +174,9 @@ class Engine:
             status, message = _refusal(error)
             return Finding(lookup.thing, status=status, message=message)
 
+    def is_about_the_present(self, question: Question) -> bool:
+        return not self.settings.focus_context or plan_of(question.text, question.subject).present
+
     def picture(self, frame_id: int) -> bytes:
         """The keyframe of an evidence's `id`, as a JPEG."""
         entry = self.mission.timeline.entry(frame_id)
@@ -189,7 +200,7 @@ class Engine:
         """Index the newest keyframe that a changed model has not seen. Call it when idle."""
         mission = self.mission
         mission.unindexed, newest = mission.unindexed[:-1], mission.unindexed[-1:]
-        with suppress(Missing):
+        with suppress(Missing), self._runtime.cores.shared():
             mission.index(newest, lambda: None)
 
     @torch.inference_mode()
@@ -247,17 +258,24 @@ class Engine:
     @contextmanager
     def _cancellable(self, cancelled: Callable[[], bool] | None) -> Iterator[None]:
         def poll() -> None:
+            self._runtime.cores.adapt()
             if cancelled and cancelled():
                 raise Refusal(Status.CANCELLED, "The question was cancelled.")
 
         context = self.memory.context
         context.poll = poll
         try:
-            poll()
-            yield
+            with self._runtime.cores.shared(), self._runtime.interruptible(None):
+                poll()
+                yield
         finally:
             context.poll = lambda: None
             self.memory.backbone.runtime.wait()
+
+    def _untimed(self, work: Callable[[], None]) -> None:
+        started = time.perf_counter()
+        work()
+        self.observing_seconds -= time.perf_counter() - started
 
     def _require_writable(self) -> None:
         if self.read_only:

@@ -28,7 +28,10 @@ class Attention:
         keys, values = cache[None, start:end].permute(2, 0, 3, 1, 4).unbind()
         if tokens == 1:  # a group's heads pass as its queries, so each key is read once
             grouped = queries.view(1, keys.shape[1], -1, size)
-            return scaled_dot_product_attention(grouped, keys, values).reshape(1, -1)
+            if queries.is_cuda:
+                return scaled_dot_product_attention(grouped, keys, values).reshape(1, -1)
+            weights = torch.bmm(grouped[0] * size**-0.5, keys[0].mT).softmax(-1)
+            return torch.bmm(weights, values[0]).view(1, -1)
         by_head = queries.transpose(0, 1)[None]
         if queries.is_cuda:  # not every fused kernel takes grouped heads, or a dense mask
             group = by_head.shape[1] // keys.shape[1]

@@ -2,13 +2,18 @@
 
 import functools
 import math
-import warnings
+import platform
 from typing import Protocol
 
+import numpy as np
 import torch
 from torch import Tensor
 
 SPREAD_CHANNELS = 64
+SINGLE_STRIDE = 32  # that the width must be a multiple of, for the product of one token
+# Adding this rounds a float into its own lowest byte, which is several times faster to take.
+_LOW_BYTE = 2.0**23
+_PLAIN = (None, 1.0, 0, torch.float32, "none", [], "")  # no bias, and floats out
 
 
 class Linear(Protocol):
@@ -29,26 +34,35 @@ class FloatLinear:
 
 
 class Int8Linear:
-    """FBGEMM's product, with a scale per output channel and a scale per token."""
+    """oneDNN's product, with a scale per output channel and a scale per token.
 
-    def __init__(self, weight: Tensor, bias: Tensor | None) -> None:
-        self.packed = _pack(weight)
-        self.bias = bias
-        self.product = torch.ops.quantized.linear_dynamic.default
+    Inputs that are never below `floor`, as after a GELU, get all 8 bits for the rest.
+    """
+
+    def __init__(self, weight: Tensor, bias: Tensor | None, floor: float | None = None) -> None:
+        levels, scales = _quantised(weight)
+        zeros = torch.zeros(len(weight), dtype=torch.long)
+        self.packed = torch.ops.onednn.qlinear_prepack(levels, None), scales, zeros
+        self.floor = floor
+        self.bias = torch.zeros(len(weight)) if bias is None else bias
+        if floor is not None:
+            self.bias = self.bias + floor * scales * levels.sum(1)
 
     def __call__(self, x: Tensor, residual: Tensor | None = None) -> Tensor:
-        if x.shape[0] == 1:
-            y = self.product(x, self.packed)
+        """`x` is overwritten if there is a `floor`."""
+        if self.floor is None:
+            step = torch.maximum(x.amax(1, True), -x.amin(1, True)).clamp_(min=1e-12).div_(127)
+            levels = (x * step.reciprocal()).add_(_LOW_BYTE + 128)
         else:
-            # FBGEMM has one scale per call, which a few huge tokens would set for all the rest.
-            scale = torch.maximum(x.amax(1, True), -x.amin(1, True)).clamp_(min=1e-12)
-            y = self.product(x / scale, self.packed).mul_(scale)
-        if self.bias is not None:
-            y.add_(self.bias)
+            step = x.sub_(self.floor).amax(1, True).clamp_(min=1e-12).div_(255)
+            levels = x.mul_(step.reciprocal()).add_(_LOW_BYTE)
+        inputs = levels.view(torch.int32).to(torch.uint8), 1.0, 128 if self.floor is None else 0
+        y = torch.ops.onednn.qlinear_pointwise.default(*inputs, *self.packed, *_PLAIN)
+        y = torch.addcmul(self.bias, y, step, out=y)
         return y if residual is None else y.add_(residual)
 
 
-class SpreadInt8Linear(Int8Linear):
+class SpreadInt8Linear:
     """For inputs with a few huge channels, which would leave the rest only a bit or two.
 
     Inputs and weights are turned by one rotation, which shares each channel among its group and
@@ -57,10 +71,34 @@ class SpreadInt8Linear(Int8Linear):
 
     def __init__(self, weight: Tensor, bias: Tensor | None) -> None:
         self.rotation = _hadamard(math.gcd(weight.shape[1], SPREAD_CHANNELS))
-        super().__init__(self._spread(weight), bias)
+        self.linear = Int8Linear(turned := self._spread(weight), bias)
+        self.bias = bias
+        # One token is bound by reading the weights, where oneDNN's packed product is slow to start.
+        self.has_vnni = has_avx512("vnni")
+        plain = turned if self.has_vnni else weight
+        scales = torch.maximum(plain.amax(1), -plain.amin(1)).clamp_(min=1e-12).div_(126)
+        self.scales = scales if self.has_vnni else scales.bfloat16()
+        self.levels = (plain / self.scales.float()[:, None]).round_().to(torch.int8)
 
     def __call__(self, x: Tensor, residual: Tensor | None = None) -> Tensor:
-        return super().__call__(self._spread(x), residual)
+        if x.shape[0] > 1 or x.shape[1] % SINGLE_STRIDE:
+            return self.linear(self._spread(x), residual)
+        y = self._of_one_token(x)
+        y = y if self.bias is None else y.add_(self.bias)
+        return y if residual is None else y.add_(residual)
+
+    def _of_one_token(self, x: Tensor) -> Tensor:
+        if not self.has_vnni:
+            return torch._weight_int8pack_mm(x.bfloat16(), self.levels, self.scales).float()
+        # NumPy takes a third of torch's time over so few numbers.
+        turned = (x.numpy().reshape(-1, self.rotation.shape[0]) @ self.rotation.numpy()).reshape(
+            1, -1
+        )
+        step = np.abs(turned).max() / 127 + np.float32(1e-12)
+        with np.errstate(invalid="ignore"):  # a NaN comes out through `step`
+            levels = torch.from_numpy(np.rint(turned / step).astype(np.int8))
+        sums = torch._int_mm(levels, self.levels.T).numpy()
+        return torch.from_numpy(sums.astype(np.float32) * (self.scales.numpy() * step))
 
     def _spread(self, x: Tensor) -> Tensor:
         return torch.mm(x.reshape(-1, self.rotation.shape[0]), self.rotation).view(x.shape)
@@ -77,21 +115,22 @@ def _hadamard(size: int) -> Tensor:
 
 
 def int8_available() -> bool:
-    """torch has deprecated the quantized tensors that FBGEMM's weights are packed from."""
-    return hasattr(torch, "quantize_per_channel") and (
-        "fbgemm" in torch.backends.quantized.supported_engines
-    )
+    """torch's Arm builds list the same operators, but fail to run them."""
+    x86 = platform.machine().lower() in ("x86_64", "amd64")
+    return x86 and torch.backends.mkldnn.is_available()
 
 
-def _pack(weight: Tensor) -> torch.ScriptObject:
+def has_avx512(extension: str) -> bool:
+    """Without the instructions, such a product is hundreds of times slower than in float32."""
+    allowed = torch.backends.cpu.get_cpu_capability() == "AVX512"
+    return allowed and bool(torch.cpu.get_capabilities().get(f"avx512_{extension}"))
+
+
+def _quantised(weight: Tensor) -> tuple[Tensor, Tensor]:
     # Without VNNI, two neighbours' products are summed in 16 bits. Weights whose neighbours sum
     # to at most 128 cannot overflow that, so the inputs, which have the outliers, keep 8 bits.
-    pairs = torch.nn.functional.pad(weight, (0, weight.shape[1] % 2))
+    pairs = weight if weight.shape[1] % 2 == 0 else torch.nn.functional.pad(weight, (0, 1))
     reach = (pairs[:, ::2] + pairs[:, 1::2]).abs_().amax(1)
     largest = torch.maximum(weight.amax(1), -weight.amin(1))
-    scales = torch.maximum(reach, largest).clamp_(min=1e-12).double() / 127
-    zeros = torch.zeros(len(weight), dtype=torch.long)
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", ".*quantize_per_channel.*deprecated")
-        quantized = torch.quantize_per_channel(weight, scales, zeros, 0, torch.qint8)
-    return torch.ops.quantized.linear_prepack(quantized, None)
+    scales = torch.maximum(reach, largest).clamp_(min=1e-12) / 127
+    return (weight / scales[:, None]).round_().to(torch.int8), scales

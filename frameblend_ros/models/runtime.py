@@ -3,7 +3,8 @@
 import importlib.util
 import re
 import shutil
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import torch
@@ -11,13 +12,15 @@ from torch import Tensor, nn
 
 from frameblend_ros.errors import UserError
 from frameblend_ros.models.attention import Attention, FlashAttention
+from frameblend_ros.models.cores import Cores
 from frameblend_ros.models.cuda_graph import CudaGraph
-from frameblend_ros.models.host import free_host_bytes
+from frameblend_ros.models.host import free_host_bytes, keep_freed_memory
 from frameblend_ros.models.linear import (
     FloatLinear,
     Int8Linear,
     Linear,
     SpreadInt8Linear,
+    has_avx512,
     int8_available,
 )
 from frameblend_ros.settings import AUTO
@@ -35,28 +38,55 @@ class Runtime:
         elif dtype == AUTO:
             dtype = "int8" if int8_available() else "float32"
         if dtype == "int8" and (self.cuda or not int8_available()):
-            raise UserError("dtype int8 needs an x86-64 CPU and torch's FBGEMM. Use dtype auto.")
+            raise UserError("dtype int8 needs an x86-64 CPU. Use dtype auto.")
+        if not self.cuda:
+            keep_freed_memory()
+        self.cores = Cores()
+        self.meanwhile: Callable[[], None] = lambda: None
         self.precision = dtype
         self.dtype = torch.float32 if dtype == "int8" else getattr(torch, dtype)  # of activations
         self.stored_dtype = torch.float16 if dtype == "int8" else self.dtype  # in host memory
-        self.cpu_bfloat16 = dtype == "int8" and _cpu_multiplies_bfloat16()
+        self.cpu_bfloat16 = dtype == "int8" and has_avx512("bf16")
         self.fast = fast_cuda and ampere and self.dtype != torch.float32
         self.attention = FlashAttention() if self.fast else Attention()
+
+    def between_layers(self) -> None:
+        """A tower holds no state there, so that on a CPU other work may come in between."""
+        if not self.cuda:
+            self.cores.adapt()
+            self.meanwhile()
+
+    @contextmanager
+    def interruptible(self, meanwhile: Callable[[], None] | None) -> Iterator[None]:
+        usual = self.meanwhile
+        self.meanwhile = meanwhile or (lambda: None)
+        try:
+            yield
+        finally:
+            self.meanwhile = usual
 
     def tensor(self, source: Tensor) -> Tensor:
         return source.detach().to(self.device, self.dtype)
 
-    def linear(self, *parts: nn.Linear, exact: bool = False, outliers: bool = False) -> Linear:
+    def linear(
+        self,
+        *parts: nn.Linear,
+        exact: bool = False,
+        outliers: bool = False,
+        floor: float | None = None,
+    ) -> Linear:
         """Fuse layers that read the same input.
 
-        `exact` keeps a small one out of int8. `outliers` is for inputs with a few huge channels.
+        `exact` keeps a small one out of int8. `outliers` is for inputs with a few huge channels,
+        and `floor` for those that are never below it, and may be overwritten.
         """
+        self.cores.adapt()
         weight = torch.cat([self.tensor(part.weight).flatten(1) for part in parts])
         has_bias = parts[0].bias is not None
         bias = torch.cat([self.tensor(part.bias) for part in parts]) if has_bias else None
         if exact or self.precision != "int8":
             return FloatLinear(weight, bias)
-        return (SpreadInt8Linear if outliers else Int8Linear)(weight, bias)
+        return SpreadInt8Linear(weight, bias) if outliers else Int8Linear(weight, bias, floor)
 
     def fused(self, function: Callable[..., Any]) -> Callable[..., Any]:
         """Turn element-wise steps into one kernel. That takes Triton, which takes a C compiler."""
@@ -81,12 +111,6 @@ class Runtime:
     def wait(self) -> None:
         if self.cuda:
             torch.cuda.synchronize(self.device)
-
-
-def _cpu_multiplies_bfloat16() -> bool:
-    """Without the instruction, such a product is hundreds of times slower than in float32."""
-    allowed = torch.backends.cpu.get_cpu_capability() == "AVX512"
-    return allowed and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
 
 
 def _choose_device(name: str) -> torch.device:

@@ -13,6 +13,7 @@ from frameblend_ros.models.linear import FloatLinear
 from frameblend_ros.models.runtime import Runtime
 
 MANY_PATCHES = 512  # below this, attention is too small a share of the work to round
+GELU_FLOOR = -0.171  # of every form of it
 HEADS_AT_ONCE = 2  # their scores stay in a CPU's cache
 
 
@@ -58,7 +59,7 @@ class EncoderLayer:
         self.output = runtime.linear(attention.out_proj)
         self.mlp_norm = LayerNorm(source.layer_norm2, runtime)
         self.up = runtime.linear(mlp.fc1)
-        self.down = runtime.linear(mlp.fc2)
+        self.down = runtime.linear(mlp.fc2, floor=GELU_FLOOR)
 
     def __call__(self, hidden: Tensor) -> Tensor:
         qkv = self.qkv(self.attention_norm(hidden)).view(1, len(hidden), 3, self.heads, -1)
@@ -76,9 +77,11 @@ class Encoder:
 
     def __init__(self, layers: Iterable[Any], runtime: Runtime, causal: bool = False) -> None:
         self.layers = [EncoderLayer(layer, runtime, causal) for layer in layers]
+        self.runtime = runtime
 
     def __call__(self, hidden: Tensor) -> Tensor:
         for layer in self.layers:
+            self.runtime.between_layers()
             hidden = layer(hidden)
         return hidden
 

@@ -19,7 +19,7 @@ from frameblend_ros.questions.stretches import Stretches
 from frameblend_ros.questions.things import CATEGORIES
 from frameblend_ros.questions.vocabulary import Vocabulary
 from frameblend_ros.questions.words import COLOURS
-from frameblend_ros.records import Verdict
+from frameblend_ros.records import MAX_SIGHTINGS, Verdict
 
 MAX_LOOKS = 7  # of crops, so that finding takes less time than a frame
 # By how much the scene index must prefer an event's phrase to its bare subject, in logits.
@@ -111,6 +111,8 @@ class Finder:
             looking.settle()
         confidence = chance(looking.best.log_odds)
         found = Found(name, Verdict.SEEN, confidence, looking.searched)
+        if confidence >= self.calibration.seen and self.on_watch:
+            return replace(found, runs=self._closest(looking, span))
         if confidence >= self.calibration.seen:
             while (
                 partial := looking.shortlist.may_lack(looking.presence() >= 0)
@@ -119,7 +121,7 @@ class Finder:
             runs = self._sightings(looking, span)
             if any(source.lens for source in self.mission.timeline.sources):
                 runs = Locating(self.mission, name, self._faint(looking, span)).located(runs)
-            return replace(found, runs=runs, partial=partial)
+            return replace(found, runs=runs, partial=partial or len(runs) > MAX_SIGHTINGS)
         found = replace(found, verdict=Verdict.NOT_SEEN, runs=self._closest(looking, span))
         if confidence >= self.calibration.unsure:
             return replace(found.doubted("the closest match is weak"), worth_describing=True)

@@ -13,7 +13,7 @@ SAME_OBJECT = 0.3  # the share of the smaller box that two boxes of one object h
 SCENE_SHARE = 0.3  # of a frame's own logit, in ranking its regions
 SHORTLIST = 4096  # keyframes whose regions are read whole
 WHOLE_FRAMES = 16  # of those, that are there for their scene alone
-LONGEST_SHORTLIST = 32768  # for a thing that is very often in view
+LONGEST_SHORTLIST = 16384  # for a thing that is very often in view
 ENDS = 1024  # the oldest and the newest likely keyframes, which settle "first" and "last"
 LIKELY_MARGIN = 2.5  # logits below the shortlist's weakest
 

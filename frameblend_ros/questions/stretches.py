@@ -6,11 +6,14 @@ import numpy as np
 
 from frameblend_ros.questions.found import Run, View
 from frameblend_ros.questions.looking import REJECTED, Looking
+from frameblend_ros.records import MAX_SIGHTINGS
 from frameblend_ros.store.columns import among
 
 OCCLUSION_SECONDS = 1.5  # between the first and last frame of a sighting that lack the thing
 MAX_STEP_SECONDS = 4.5  # between two frames that have it
 MAX_VIEWS = 64  # that are kept of one sighting: its clearest, and its two ends
+RICH_RUNS = 100  # the newest sightings; older ones keep only their clearest view
+FIRST_RUNS = 16
 
 
 def are_apart(hidden: Any, step: Any, fps: float) -> Any:
@@ -50,12 +53,17 @@ class Stretches:
         self.best_rows = rows[np.lexsort((-self._merit, stretch))[self._starts]]
 
     def runs(self, chosen: np.ndarray) -> tuple[Run, ...]:
-        ends = np.append(self._starts[1:], len(self._frames))
-        return tuple(map(self._run, self._starts[chosen], ends[chosen]))
+        """Of very many, the first few and the newest."""
+        starts, ends = self._starts[chosen], np.append(self._starts[1:], len(self._frames))[chosen]
+        kept = [i for i in range(len(starts)) if i < FIRST_RUNS or i >= len(starts) - MAX_SIGHTINGS]
+        return tuple(
+            self._run(starts[i], ends[i], MAX_VIEWS if i >= len(starts) - RICH_RUNS else 1)
+            for i in kept
+        )
 
-    def _run(self, start: int, end: int) -> Run:
+    def _run(self, start: int, end: int, most: int) -> Run:
         firsts = start + np.unique(self._rows[start:end], return_index=True)[1]
-        clearest = firsts[np.argsort(-self._merit[firsts], kind="stable")[:MAX_VIEWS]]
+        clearest = firsts[np.argsort(-self._merit[firsts], kind="stable")[:most]]
         return Run([self._view(i) for i in sorted({start, *clearest.tolist(), end - 1})])
 
     def _view(self, index: int) -> View:

@@ -30,7 +30,9 @@ class Shift:
         near = min(
             (seen for seen in shown if seen.wall_ns), key=lambda s: abs(s.t - t), default=None
         )
-        return near and datetime.fromtimestamp(round(near.wall_ns / 1e9 + t - near.t)).astimezone()
+        if near is None:
+            return None
+        return datetime.fromtimestamp(round(near.wall_ns / 1e9 + t - near.t)).astimezone()
 
 
 def find_all(source: Source, lookups: Sequence[Lookup]) -> list[Finding]:

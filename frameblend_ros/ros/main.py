@@ -24,12 +24,9 @@ CRASHED = 1
 REFUSED = 2
 _LOADING_SECONDS = 1.0  # a model that is still loading has nothing to save
 _LAST_REPLY_SECONDS = 0.15
-_SPINS = "2000"  # of an idle torch thread. The default 300,000 crawls beside a robot's other work
 
 
 def main() -> int:
-    if "OMP_WAIT_POLICY" not in os.environ:
-        os.environ.setdefault("GOMP_SPINCOUNT", _SPINS)
     # Ours, not rclpy's: its handlers end the context before waiting clients get their replies.
     signals: list[int] = []
     for number in (signal.SIGINT, signal.SIGTERM):

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from concurrent.futures import Future
 from contextlib import suppress
 from dataclasses import asdict, replace
+from functools import partial
 from time import monotonic, time_ns
 from typing import TYPE_CHECKING, Any
 
@@ -38,6 +39,7 @@ if TYPE_CHECKING:
     from frameblend_ros.engine import Engine
 
 log = logging.getLogger(__name__)
+QUICK_FRAME_SECONDS = 0.05  # a frame that takes no longer is worth waiting for
 
 
 class Worker:
@@ -223,8 +225,9 @@ class Worker:
 
     def _do(self, job: Frame | Request, engine: "Engine") -> None:
         if isinstance(job, Frame):
-            self._newest = monotonic(), job.t
+            taken = monotonic(), job.t
             self._observe(job, engine)
+            self._newest = taken
             self._observing = False
         else:
             try:
@@ -238,9 +241,29 @@ class Worker:
     def _observe(self, frame: Frame, engine: "Engine") -> None:
         if self.watched != engine.watched:
             engine.watch(self.watched)
-        for alert in engine.observe(frame):
+        for alert in engine.observe(frame, partial(self._interrupt, frame, engine, monotonic())):
             self.on_alert(alert)
         self._take_stock(engine)
+
+    def _interrupt(self, frame: Frame, engine: "Engine", began: float) -> None:
+        """Serve a request in the middle of a frame, unless it needs that frame or a later one."""
+        if not self.backlog.requests or monotonic() - began < QUICK_FRAME_SECONDS:
+            return
+        recent = self._newest and frame.t - self._newest[1] < 2 / self.settings.fps
+        with self._changed:
+            requests = self.backlog.requests
+            task = requests[0].task if requests else None
+            behind = any(not waiting.glance for _, waiting in self.backlog.frames)
+            if behind or not recent or not isinstance(task, Question | Lookup | int):
+                return
+            if (
+                isinstance(task, Question)
+                and not frame.glance
+                and engine.is_about_the_present(task)
+            ):
+                return
+            self._running = request = requests.popleft()
+        self._do(request, engine)
 
     def _reply(self, request: Request, reply: object) -> None:
         with self._changed:

@@ -14,7 +14,6 @@ from frameblend_ros.models.linear import Int8Linear, SpreadInt8Linear, int8_avai
 pytestmark = pytest.mark.skipif(not int8_available(), reason="int8 needs an x86-64 CPU")
 ONLY_AVX2 = {
     "ATEN_CPU_CAPABILITY": "avx2",
-    "FBGEMM_ENABLE_INSTRUCTIONS": "AVX2",
     "ONEDNN_MAX_CPU_ISA": "AVX2",
     "MKL_ENABLE_INSTRUCTIONS": "AVX2",
 }
