@@ -18,6 +18,8 @@ rosidl_generate_interfaces(${PROJECT_NAME}
   msg/Latency.msg
   msg/Sighting.msg
   msg/Span.msg
+  msg/Watched.msg
+  srv/Browse.srv
   srv/Find.srv
   srv/Forget.srv
   srv/Picture.srv

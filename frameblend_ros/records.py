@@ -5,7 +5,7 @@ import re
 from dataclasses import asdict, dataclass, field
 from datetime import datetime, timezone
 from enum import IntEnum
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -189,6 +189,14 @@ class Erasure:
         if fault := self.fault():
             raise UserError(fault)
         return self
+
+
+class Browse(NamedTuple):
+    """The frame nearest to `t`, or with a `step` the next changed view from frame `id`."""
+
+    t: float = 0.0
+    id: int = 0
+    step: int = 0
 
 
 class Verdict(IntEnum):

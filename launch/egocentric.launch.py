@@ -1,44 +1,39 @@
 """Starts the node. Each setting is an argument, such as image_topic:=/camera/image_raw."""
 
 import secrets
-from dataclasses import fields
 from pathlib import Path
 
-from launch.actions import DeclareLaunchArgument, EmitEvent, OpaqueFunction
+from launch.actions import DeclareLaunchArgument, EmitEvent, GroupAction, OpaqueFunction
 from launch.events import matches_action
 from launch.events.process import ProcessExited, ShutdownProcess
 from launch.logging import launch_config
 from launch_ros.actions import Node
 
 from frameblend_ros.ros.launching import (
+    ARGUMENTS,
     LAUNCH_VARIABLE,
+    SETTINGS,
     STOP_SECONDS,
+    own_arguments,
     write_overrides,
 )
-from frameblend_ros.settings import Settings
 from launch import LaunchContext, LaunchDescription
 
 CONFIG = Path(__file__).parent.parent / "config"
-SETTINGS = {spec.name: spec.metadata["description"] for spec in fields(Settings)}
 FINAL_EXIT_CODES = (0, 2)  # told to stop; refused to start
 
 
 def generate_launch_description() -> LaunchDescription:
-    arguments = {
-        "config": "Parameter files, with commas between: paths, or names in the package's config",
-        "namespace": "The node's namespace",
-        "use_sim_time": "true to stamp messages from /clock",
-        **SETTINGS,
-    }
     declared = [
         DeclareLaunchArgument(name, default_value="", description=description)
-        for name, description in arguments.items()
+        for name, description in ARGUMENTS.items()
     ]
-    return LaunchDescription([*declared, OpaqueFunction(function=start_node)])
+    # In a group, so that the empty defaults do not leak into a parent launch file.
+    return LaunchDescription([GroupAction([*declared, OpaqueFunction(function=start_node)])])
 
 
 def start_node(context: LaunchContext) -> list[Node]:
-    given = {name: value for name, value in context.launch_configurations.items() if value}
+    given = own_arguments(context, ARGUMENTS)
     overrides = {name: given[name] for name in SETTINGS if name in given}
     if "use_sim_time" in given:
         overrides["use_sim_time"] = given["use_sim_time"].lower() == "true"

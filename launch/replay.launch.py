@@ -5,15 +5,16 @@ from pathlib import Path
 from launch.actions import (
     DeclareLaunchArgument,
     ExecuteProcess,
+    GroupAction,
     IncludeLaunchDescription,
     OpaqueFunction,
-    SetLaunchConfiguration,
     Shutdown,
 )
 from launch.events.process import ProcessExited
 from launch.launch_description_sources import PythonLaunchDescriptionSource
 from launch_ros.substitutions import ExecutableInPackage
 
+from frameblend_ros.ros.launching import ARGUMENTS, own_arguments
 from frameblend_ros.settings import listed
 from frameblend_ros.store.folders import is_mission, new_folder
 from launch import Action, LaunchContext, LaunchDescription
@@ -22,60 +23,48 @@ TOPICS = "/frameblend_replay"  # apart from a real robot's
 
 
 def generate_launch_description() -> LaunchDescription:
-    return LaunchDescription(
-        [
-            DeclareLaunchArgument("bag", description="A bag or a video file"),
-            DeclareLaunchArgument("rate", default_value="1.0", description="1 is real time"),
-            DeclareLaunchArgument("image_topic", default_value="", description="The bag's cameras"),
-            DeclareLaunchArgument("pose_topic", default_value="", description="The bag's poses"),
-            DeclareLaunchArgument("mission_dir", default_value="", description="Empty: a new one"),
-            OpaqueFunction(function=start_afresh),
-            OpaqueFunction(function=start_player),
-            IncludeLaunchDescription(
-                PythonLaunchDescriptionSource(
-                    str(Path(__file__).with_name("egocentric.launch.py"))
-                ),
-                launch_arguments=[("use_sim_time", "true")],
-            ),
-        ]
-    )
+    declared = [
+        DeclareLaunchArgument("bag", description="A bag or a video file"),
+        DeclareLaunchArgument("rate", default_value="1.0", description="1 is real time"),
+    ]
+    return LaunchDescription([GroupAction([*declared, OpaqueFunction(function=start)])])
 
 
-def start_afresh(context: LaunchContext) -> list[SetLaunchConfiguration]:
-    """In a folder of its own, so that a replay never joins or displaces the robot's mission."""
-    given = context.launch_configurations["mission_dir"]
-    if given and is_mission(Path(given).expanduser()):
-        raise RuntimeError(f"{given} already holds a mission. A replay needs a new mission_dir.")
-    return (
-        [SetLaunchConfiguration("mission_dir", str(new_folder()))] if given in ("", "new") else []
-    )
-
-
-def start_player(context: LaunchContext) -> list[Action]:
-    given = context.launch_configurations
-    cameras = listed(given["image_topic"]) or ["image"]
+def start(context: LaunchContext) -> list[Action]:
+    given = own_arguments(context, [*ARGUMENTS, "bag", "rate"])
+    cameras = listed(given.get("image_topic", "")) or ["image"]
     routes = {
         "image_topic": ",".join(f"{TOPICS}/{camera.strip('/')}" for camera in cameras),
-        "pose_topic": f"{TOPICS}/pose",
+        "pose_topic": "none" if given.get("pose_topic") == "none" else f"{TOPICS}/pose",
         "tf_topic": f"{TOPICS}/tf",
     }
     command = [
         ExecutableInPackage("frameblend", "frameblend_ros"),
         "play",
-        str(Path(given["bag"]).expanduser().absolute()),
+        str(Path(context.launch_configurations["bag"]).expanduser().absolute()),
         "--clock",
-        f"--rate={given['rate']}",
-        f"--image-topic={given['image_topic']}",
-        f"--pose-topic={given['pose_topic']}",
+        f"--rate={given.get('rate', 1)}",
+        f"--image-topic={given.get('image_topic', '')}",
+        f"--pose-topic={given.get('pose_topic', '')}",
         f"--topic={routes['image_topic']}",
         f"--poses-to={routes['pose_topic']}",
         f"--tf-to={routes['tf_topic']}",
         "--prefer-tf",
     ]
+    passed = {name: value for name, value in given.items() if name in ARGUMENTS} | routes
+    passed |= {"use_sim_time": "true", "mission_dir": fresh_folder(given.get("mission_dir", "new"))}
+    node = PythonLaunchDescriptionSource(str(Path(__file__).with_name("egocentric.launch.py")))
     return [
         ExecuteProcess(cmd=command, name="play", output="screen", on_exit=stop_on_failure),
-        *(SetLaunchConfiguration(name, topic) for name, topic in routes.items()),
+        IncludeLaunchDescription(node, launch_arguments=list(passed.items())),
     ]
+
+
+def fresh_folder(given: str) -> str:
+    """A replay never joins or displaces the robot's own mission."""
+    if is_mission(Path(given).expanduser()):
+        raise RuntimeError(f"{given} already holds a mission. A replay needs a new mission_dir.")
+    return str(new_folder()) if given == "new" else given
 
 
 def stop_on_failure(event: ProcessExited, context: LaunchContext) -> list[Shutdown]:

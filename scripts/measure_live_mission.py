@@ -15,7 +15,7 @@ from tempfile import TemporaryDirectory
 
 import psutil
 
-from frameblend_ros.cli.options import add_settings, settings_from
+from frameblend_ros.cli.options import ASKING, add_settings, settings_from
 from frameblend_ros.evaluation.question_file import read_questions
 from frameblend_ros.evaluation.summary import percentiles
 from frameblend_ros.recordings.opening import open_recording
@@ -63,7 +63,7 @@ def main() -> None:
     parser.add_argument("recording", type=Path)
     parser.add_argument("--questions", type=Path, required=True)
     parser.add_argument("--every", type=float, default=60, help="Seconds between questions")
-    add_settings(parser)
+    add_settings(parser, ASKING)
     arguments = parser.parse_args()
     with TemporaryDirectory() as ros_home:
         os.environ.update(private_graph(Path(ros_home)))

@@ -22,7 +22,7 @@ import cv2
 import psutil
 import torch
 
-from frameblend_ros.cli.options import add_settings, settings_from
+from frameblend_ros.cli.options import ASKING, add_settings, settings_from
 from frameblend_ros.engine import Engine
 from frameblend_ros.mission import pictures
 from frameblend_ros.mission.indexes import Indexed
@@ -165,7 +165,7 @@ def main() -> None:
     parser.add_argument("--frames", type=int, default=300_000)
     parser.add_argument("--glances", action="store_true", help="One between every two frames")
     parser.add_argument("--parked", action="store_true")
-    add_settings(parser)
+    add_settings(parser, ASKING)
     arguments = parser.parse_args()
     settings = settings_from(arguments).updated({"mission_dir": arguments.folder})
     if arguments.step == "build":

@@ -22,7 +22,7 @@ import psutil
 from rclpy.publisher import Publisher
 from sensor_msgs.msg import Image
 
-from frameblend_ros.cli.options import add_settings, settings_from
+from frameblend_ros.cli.options import ASKING, add_settings, settings_from
 from frameblend_ros.records import Question, Status
 from frameblend_ros.ros.client import Client
 from frameblend_ros.ros.sandbox import node_process, private_graph
@@ -101,7 +101,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--seconds", type=float, default=20, help="Of video, per measurement")
     parser.add_argument("--questions", type=int, default=40)
-    add_settings(parser)
+    add_settings(parser, ASKING)
     arguments = parser.parse_args()
     with TemporaryDirectory() as ros_home:
         os.environ.update(private_graph(Path(ros_home)))

@@ -82,8 +82,8 @@ def _llava(config, pixels, frames, question):
     side = config.vision_config.image_size // config.vision_config.patch_size
     video = "<video>" * (len(frames) * ((side + 1) // 2) ** 2 + 1)
     return (
-        "<|im_start|>system\nYou are a helpful assistant.<|im_end|>\n"
-        f"<|im_start|>user\n{video}\n{question}<|im_end|>\n<|im_start|>assistant\n"
+        "<|im_start|>system \nYou are a helpful assistant.<|im_end|>"
+        f"<|im_start|>user {video}\n{question}<|im_end|><|im_start|>assistant\n"
     ), {"pixel_values_videos": pixels[None]}
 
 

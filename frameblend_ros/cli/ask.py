@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from frameblend_ros.cli.opening import engine_that_watched
-from frameblend_ros.cli.options import add_questions, add_settings, settings_from
+from frameblend_ros.cli.options import ASKING, add_questions, add_settings
 from frameblend_ros.cli.printing import print_answer
 from frameblend_ros.records import Question, Status
 
@@ -13,16 +13,15 @@ from frameblend_ros.records import Question, Status
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("recording", type=Path, help="A bag, a video file or a saved mission")
     add_questions(parser)
-    add_settings(parser)
+    add_settings(parser, ASKING)
 
 
 def run(arguments: argparse.Namespace) -> int:
-    settings = settings_from(arguments)
     bounds = arguments.since, arguments.until
     questions = [Question(text, *bounds).checked() for text in arguments.questions]
     all_ok = True
     subject = ""
-    with engine_that_watched(arguments.recording, settings) as engine:
+    with engine_that_watched(arguments.recording, arguments, watch="") as engine:
         for question in questions:
             answer = engine.ask(replace(question, subject=subject))
             subject = answer.thing or subject

@@ -13,7 +13,7 @@ import transformers
 from frameblend_ros.bench.footage import panning_pictures
 from frameblend_ros.bench.measures import Bench, Row
 from frameblend_ros.bench.shapes import LLAVA_7B, load_random
-from frameblend_ros.cli.options import add_settings, settings_from
+from frameblend_ros.cli.options import ANSWERS, MEMORY, MODELS, add_settings, settings_from
 from frameblend_ros.errors import UserError
 from frameblend_ros.models.checkpoint import load_checkpoint
 from frameblend_ros.models.runtime import Runtime
@@ -30,7 +30,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--recording", type=Path, help="Footage to time (default: synthetic)")
     parser.add_argument("--out", type=Path, metavar="FILE", help="Also write the figures as JSON")
-    add_settings(parser)
+    add_settings(parser, MODELS | ANSWERS | MEMORY | {"fps", "rotate", "image_topic"})
 
 
 def run(arguments: argparse.Namespace) -> int:

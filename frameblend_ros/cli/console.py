@@ -11,7 +11,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 from frameblend_ros.cli.opening import opened_source
-from frameblend_ros.cli.options import add_settings
+from frameblend_ros.cli.options import ASKING, OPERATOR, add_settings
 from frameblend_ros.console.access import TOKEN_VARIABLE, Access
 from frameblend_ros.console.desk import Desk
 from frameblend_ros.console.server import serving
@@ -24,7 +24,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("recording", nargs="?", type=Path, help="A bag, a video file or a saved mission")
     add("--node", help="With no recording, the node to attach to (default: frameblend)")
     add_page_arguments(parser)
-    add_settings(parser)
+    add_settings(parser, ASKING | OPERATOR)
 
 
 def add_page_arguments(parser: argparse.ArgumentParser) -> None:

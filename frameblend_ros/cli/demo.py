@@ -19,7 +19,15 @@ from frameblend_ros.cli.demo_mission import (
     is_right,
     write_mission,
 )
-from frameblend_ros.cli.options import add_json, add_rate, add_settings, settings_from
+from frameblend_ros.cli.options import (
+    ASKING,
+    NODE,
+    OPERATOR,
+    add_json,
+    add_rate,
+    add_settings,
+    settings_from,
+)
 from frameblend_ros.cli.printing import print_alert, print_answer
 from frameblend_ros.errors import UserError
 from frameblend_ros.recordings.opening import open_recording
@@ -38,7 +46,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_json(parser)
     add_rate(parser)
     add_page_arguments(parser)
-    add_settings(parser)
+    add_settings(parser, ASKING | OPERATOR | NODE)
 
 
 def run(arguments: argparse.Namespace) -> int:

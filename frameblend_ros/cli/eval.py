@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, get_args
 
 from frameblend_ros.cli.config_file import read_config
-from frameblend_ros.cli.options import add_settings, settings_from
+from frameblend_ros.cli.options import ASKING, SAVING, add_settings, settings_from
 from frameblend_ros.cli.printing import printable
 from frameblend_ros.errors import UserError
 from frameblend_ros.evaluation.benchmarks.loading import BENCHMARKS, load_benchmark
@@ -43,7 +43,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--skip-missing", action="store_true", help="Leave out questions whose video is absent")
     add("--judge", metavar="URL", help=f"Scores RVS's open answers. Its key is {KEY_VARIABLE}")
     add("--judge-model", default="gpt-3.5-turbo-0125", metavar="NAME", help="Default: %(default)s")
-    add_settings(parser)
+    add_settings(parser, ASKING - SAVING)
 
 
 def run(arguments: argparse.Namespace) -> int:

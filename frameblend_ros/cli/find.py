@@ -7,10 +7,10 @@ from typing import Any
 
 from frameblend_ros.cli.opening import engine_that_watched, refuse_settings
 from frameblend_ros.cli.options import (
+    LOOKING,
     add_bounds,
     add_json,
     add_settings,
-    settings_from,
 )
 from frameblend_ros.cli.printing import print_finding
 from frameblend_ros.errors import UserError
@@ -25,7 +25,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--limit", type=int, default=0, metavar="N", help="Only the newest N sightings of each")
     add_bounds(parser)
     add_json(parser)
-    add_settings(parser)
+    add_settings(parser, LOOKING)
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -47,7 +47,7 @@ def run(arguments: argparse.Namespace) -> int:
 
 def _memory(arguments: argparse.Namespace) -> AbstractContextManager[Any]:
     if not arguments.node:
-        return engine_that_watched(Path(arguments.names[0]), settings_from(arguments))
+        return engine_that_watched(Path(arguments.names[0]), arguments, watch="")
     refuse_settings(arguments)
     from frameblend_ros.ros.client import Client  # a recording needs no ROS
 

@@ -5,7 +5,7 @@ import importlib
 import logging
 import sys
 
-from frameblend_ros.errors import UserError
+from frameblend_ros.errors import as_user_error
 
 COMMANDS = {
     "ask": "Ask about a bag, a video file or a saved mission",
@@ -19,6 +19,7 @@ COMMANDS = {
     "query": "Ask a running node",
     "console": "Open a web page for asking a node or a recording, and seeing the evidence",
     "demo": "Start a node, play a short mission to it and ask about it",
+    "download": "Fetch the models that a configuration needs, before going offline",
     "bench": "Time this machine, beside plain transformers",
 }
 
@@ -38,8 +39,10 @@ def main(argv: list[str] | None = None) -> int:
                 command.add_arguments(subparser)
         arguments = parser.parse_args(argv)
         return command.run(arguments)
-    except UserError as error:
-        print(f"frameblend: {error}", file=sys.stderr)
+    except Exception as error:
+        if not (refusal := as_user_error(error)):
+            raise
+        print(f"frameblend: {refusal}", file=sys.stderr)
         return 2
     except KeyboardInterrupt:
         return 130

@@ -5,7 +5,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from frameblend_ros.cli.opening import opened_source
-from frameblend_ros.cli.options import add_settings
+from frameblend_ros.cli.options import ASKING, add_settings
 from frameblend_ros.errors import UserError
 
 
@@ -13,7 +13,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("recording", nargs="?", type=Path, help="A bag, a video file or a saved mission")
     add("--node", metavar="NAME", help="With no recording, the node to serve (default: frameblend)")
-    add_settings(parser)
+    add_settings(parser, ASKING)
 
 
 def run(arguments: argparse.Namespace) -> int:

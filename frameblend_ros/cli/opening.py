@@ -6,8 +6,16 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from frameblend_ros.cli.options import given_settings, settings_from
+from frameblend_ros.cli.options import (
+    SAMPLING,
+    SAVING,
+    TOPICS,
+    given_settings,
+    refuse_flags,
+    settings_from,
+)
 from frameblend_ros.errors import UserError
+from frameblend_ros.recordings.bag import Bag
 from frameblend_ros.recordings.opening import open_recording
 from frameblend_ros.recordings.progress import frames_with_progress
 from frameblend_ros.recordings.source import Recording
@@ -23,21 +31,30 @@ if TYPE_CHECKING:
 
 @contextmanager
 def recording_or_mission(
-    path: Path, settings: Settings
+    path: Path, arguments: argparse.Namespace, **fixed: object
 ) -> Iterator[tuple[Recording | None, Settings]]:
     """A saved mission yields no recording, and settings that name its folder."""
+    settings = settings_from(arguments).updated(fixed)
     if is_mission(path):
+        refuse_flags(
+            arguments, SAMPLING | TOPICS | SAVING | {"allow_forget"}, "this is a saved mission"
+        )
         yield None, settings.updated({"mission_dir": path.absolute()})
         return
     with open_recording(path, settings) as recording:
+        if not isinstance(recording, Bag):
+            refuse_flags(arguments, TOPICS, "only a bag has topics")
         yield recording, settings
 
 
 @contextmanager
 def engine_that_watched(
-    path: Path, settings: Settings, on_alert: Callable[[Alert], None] = lambda _: None
+    path: Path,
+    arguments: argparse.Namespace,
+    on_alert: Callable[[Alert], None] = lambda _: None,
+    **fixed: object,
 ) -> Iterator["Engine"]:
-    with recording_or_mission(path, settings) as (recording, settings):
+    with recording_or_mission(path, arguments, **fixed) as (recording, settings):
         from frameblend_ros.engine import Engine  # loads torch, so only once the input is checked
 
         signature = recording.signature if recording else ""
@@ -55,7 +72,7 @@ def opened_source(path: Path | None, arguments: argparse.Namespace) -> Iterator[
         raise UserError("Give a recording or --node, not both.")
     if path:
         with (
-            recording_or_mission(path, settings_from(arguments)) as (recording, settings),
+            recording_or_mission(path, arguments) as (recording, settings),
             closing(LocalSource(path.resolve().name, recording, settings)) as local,
         ):
             yield local

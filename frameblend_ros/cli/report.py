@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 
 from frameblend_ros.cli.opening import opened_source
-from frameblend_ros.cli.options import add_bounds, add_settings
+from frameblend_ros.cli.options import LOOKING, add_bounds, add_settings
 from frameblend_ros.errors import UserError
 from frameblend_ros.records import Lookup
 from frameblend_ros.report.page import render_page
@@ -20,7 +20,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--node", metavar="NAME", help="Report on this running node, in place of a recording")
     add("--out", type=Path, required=True, metavar="FILE", help="Ending in .html, or in .csv")
     add_bounds(parser, "Report")
-    add_settings(parser)
+    add_settings(parser, LOOKING)
 
 
 def run(arguments: argparse.Namespace) -> int:

@@ -5,7 +5,7 @@ from functools import partial
 from pathlib import Path
 
 from frameblend_ros.cli.opening import engine_that_watched
-from frameblend_ros.cli.options import add_json, add_settings, settings_from
+from frameblend_ros.cli.options import LOOKING, add_json, add_settings
 from frameblend_ros.cli.printing import print_alert
 from frameblend_ros.store.folders import is_mission
 
@@ -14,13 +14,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("recording", type=Path, help="A bag, a video file or a saved mission")
     parser.add_argument("things", nargs="+", metavar="thing", help="Each in its own quotes")
     add_json(parser)
-    add_settings(parser)
+    add_settings(parser, LOOKING)
 
 
 def run(arguments: argparse.Namespace) -> int:
-    settings = settings_from(arguments).updated({"watch": arguments.things})
     show = partial(print_alert, as_json=arguments.json)
-    with engine_that_watched(arguments.recording, settings, show) as engine:
+    with engine_that_watched(
+        arguments.recording, arguments, show, watch=arguments.things
+    ) as engine:
         for alert in engine.past_alerts() if is_mission(arguments.recording) else ():
             show(alert)
     return 0

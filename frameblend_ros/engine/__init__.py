@@ -36,7 +36,9 @@ from frameblend_ros.questions.watches import Watches
 from frameblend_ros.records import (
     Alert,
     Answer,
+    Browse,
     Erasure,
+    Evidence,
     Finding,
     Frame,
     Lookup,
@@ -177,6 +179,11 @@ class Engine:
     def is_about_the_present(self, question: Question) -> bool:
         return not self.settings.focus_context or plan_of(question.text, question.subject).present
 
+    def browse(self, request: Browse) -> Evidence:
+        if (entry := self.mission.timeline.browse(request)) is None:
+            raise UserError("The mission holds no such frame.")
+        return self.mission.evidence(entry, 1.0)
+
     def picture(self, frame_id: int) -> bytes:
         """The keyframe of an evidence's `id`, as a JPEG."""
         entry = self.mission.timeline.entry(frame_id)
@@ -311,7 +318,7 @@ class Engine:
     def _begin(self) -> None:
         boot = boot_id()
         rebooted = self.journal.identity.get("boot") != boot
-        identity = {"boot": boot, "recording": self._recording}
+        identity = {"boot": boot, "recording": self._recording, "fps": str(self.settings.fps)}
         identity["mission"] = self.journal.identity.get("mission") or secrets.token_hex(6)
         self.journal.begin(resolution.identity_of(self.settings) | identity)
         same_run = bool(self._recording) or self.read_only
@@ -329,6 +336,8 @@ class Engine:
     def _log_sizing(self) -> None:
         settings = self.settings
         log.info("%s is ready on %s in %s", settings.model, settings.device, settings.dtype)
+        if self._runtime.notice:
+            log.warning(self._runtime.notice)
         log.info(self.memory.sizing())
         if frames := self.mission.timeline.sampled:
             log.info("Opened %s, with %d frames.", self.journal.folder, frames)

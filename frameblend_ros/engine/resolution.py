@@ -58,7 +58,9 @@ def inherited(settings: Settings, saved: dict[str, str], read_only: bool) -> dic
     if not read_only:
         saved = {name: saved[name] for name in INDEXES if saved.get(name, "none") != "none"}
     unset = [
-        name for name in IDENTITY if getattr(settings, name) in (AUTO, getattr(Settings, name))
+        name
+        for name in (*IDENTITY, "fps")
+        if getattr(settings, name) in (AUTO, getattr(Settings, name))
     ]
     if settings.scene_index == "none":
         unset = [name for name in unset if name not in INDEXES]

@@ -32,7 +32,7 @@ FIELDS = (
 
 def read_questions(path: Path) -> list[Case]:
     cases: list[Case] = []
-    for line, row in read_rows(path, "question"):
+    for line, row in read_rows(path, "question", ("at", "since", "until", "evidence", "value")):
         try:
             cases.append(_case(row, default_id=f"q{len(cases) + 1}"))
         except ValueError as error:

@@ -19,7 +19,7 @@ from frameblend_ros.records import Answer, Status, Verdict
 if TYPE_CHECKING:
     from frameblend_ros.engine import Engine
 
-THUMBNAILS = 3
+THUMBNAILS = 8
 _TIMELINE_POINTS = 400
 
 
@@ -34,7 +34,7 @@ class Task(NamedTuple):
 
     def ask(self, engine: "Engine") -> None:
         answer = engine.ask(self.run.question(self.case))
-        self.run.save("answer", self.place, _scored(self.case, answer))
+        self.run.save("answer", self.place, _scored(self.case, answer) | _pictures(engine, answer))
 
 
 def replay(engine: "Engine", recording: Recording, tasks: Iterable[Task], to_end: bool) -> Record:
@@ -66,6 +66,14 @@ def replay(engine: "Engine", recording: Recording, tasks: Iterable[Task], to_end
     }
 
 
+def _pictures(engine: "Engine", answer: Answer) -> Record:
+    """The best frame is whole, so that it can be checked. Benchmarks have too many for that."""
+    jpegs = [seen.thumbnail for seen in answer.evidence[:THUMBNAILS]]
+    if jpegs and answer.understood:
+        jpegs[0] = engine.picture(answer.evidence[0].id)
+    return {"thumbnails": [base64.b64encode(jpeg).decode() for jpeg in jpegs]}
+
+
 def _scored(case: Case, answer: Answer) -> Record:
     ends_count = case.verdict is not None
     hits = [in_spans(seen.t, case.evidence, ends_count) for seen in answer.evidence]
@@ -88,7 +96,4 @@ def _scored(case: Case, answer: Answer) -> Record:
         "correct": correct,
         "best_evidence_correct": any(hits[:1]) if case.evidence else None,
         "any_evidence_correct": any(hits) if case.evidence else None,
-        "thumbnails": [
-            base64.b64encode(seen.thumbnail).decode() for seen in answer.evidence[:THUMBNAILS]
-        ],
     }

@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
@@ -11,6 +12,7 @@ from frameblend_ros.errors import UserError
 
 MAX_FILE_BYTES = 64 * 2**20
 Row = dict[str, Any]  # names in lower case; blank values are left out
+_GROUPED = re.compile(r"(?<![\d.,])[1-9]\d{0,2}(\.\d{3})+(?!\d)")
 
 
 def line_fault(path: Path, line: int, cause: object) -> UserError:
@@ -31,12 +33,12 @@ def read_text(path: Path) -> str:
         raise line_fault(path, line, "this is not UTF-8 text. Save it as UTF-8") from error
 
 
-def read_rows(path: Path, key: str) -> Iterator[tuple[int, Row]]:
+def read_rows(path: Path, key: str, numeric: Iterable[str] = ()) -> Iterator[tuple[int, Row]]:
     """A CSV file's header is its first row that has a `key` column."""
     text = read_text(path).replace("\N{NO-BREAK SPACE}", " ")
     if path.suffix.lower() in (".jsonl", ".json") or text.lstrip().startswith("{"):
         return _json_rows(path, text)
-    return _csv_rows(path, text, key)
+    return _csv_rows(path, text, key, numeric)
 
 
 def _json_rows(path: Path, text: str) -> Iterator[tuple[int, Row]]:
@@ -57,7 +59,7 @@ def _json_rows(path: Path, text: str) -> Iterator[tuple[int, Row]]:
         yield line, row
 
 
-def _csv_rows(path: Path, text: str, key: str) -> Iterator[tuple[int, Row]]:
+def _csv_rows(path: Path, text: str, key: str, numeric: Iterable[str]) -> Iterator[tuple[int, Row]]:
     lines = io.StringIO(text, newline=None).readlines()
     skipped, delimiter = _find_header(path, lines, key)
     reader = csv.reader(lines[skipped:], delimiter=delimiter, skipinitialspace=True, strict=True)
@@ -71,6 +73,12 @@ def _csv_rows(path: Path, text: str, key: str) -> Iterator[tuple[int, Row]]:
                     f"more cells than columns. Quote any text with {delimiter!r} in it"
                 )
             if row := _row(zip(header, cells, strict=False)):
+                # Such a file comes from a land of decimal commas, where a point groups thousands.
+                for name in numeric if delimiter != "," else ():
+                    if grouped := _GROUPED.search(row.get(name, "")):
+                        raise ValueError(
+                            f"`{name}` is ambiguous: {grouped[0]}. Leave out the grouping"
+                        )
                 yield line, row
             line = skipped + reader.line_num + 1
     except csv.Error as error:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from frameblend_ros.records import Coverage, Span
+from frameblend_ros.records import Browse, Coverage, Span
 from frameblend_ros.store.columns import Columns, among
 from frameblend_ros.store.entries import (
     NO_BLOCK,
@@ -124,6 +124,17 @@ class Timeline:
             return None
         entry = self[int(np.searchsorted(ids, frame_id))]
         return entry if entry.id == frame_id else None
+
+    def browse(self, request: Browse) -> Entry | None:
+        frames = np.flatnonzero(self.shown >= 0)
+        if not request.step:
+            apart = np.abs(self.times[frames] - request.t)
+            return self[frames[apart.argmin()]] if len(frames) else None
+        if (start := self.entry(request.id)) is None:
+            return None
+        frames = self.of_camera(start.camera, frames)
+        beyond = frames[(self.shown[frames] - start.keyframe) * np.sign(request.step) > 0]
+        return self[beyond[0 if request.step > 0 else -1]] if len(beyond) else None
 
     def bounds(self, since: float, until: float) -> Span:
         """A question's since and until, as mission times. With no `until` there is no end."""

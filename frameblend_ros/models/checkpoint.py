@@ -18,6 +18,7 @@ from frameblend_ros.models.runtime import Runtime
 log = logging.getLogger(__name__)
 
 SMALL_FILES = ["*.json", "*.txt", "*.model"]
+ALL_FILES = [*SMALL_FILES, "model*.safetensors"]
 
 
 class Checkpoint(NamedTuple):
@@ -35,18 +36,14 @@ def load_checkpoint(name: str, model_types: Collection[str], runtime: Runtime) -
     # It warns of unused token ids in SigLIP's published configs.
     logging.getLogger("transformers.configuration_utils").setLevel(logging.ERROR)
     try:
-        folder = _find(name, SMALL_FILES, lambda folder: (folder / "config.json").exists())
-        model_type = json.loads((folder / "config.json").read_bytes()).get("model_type")
-        if model_type not in model_types:
-            supported = ", ".join(model_types)
-            raise UserError(f"{name} is a {model_type} model. Choose one of type {supported}.")
+        folder, _ = _identify(name, model_types)
         config = transformers.AutoConfig.from_pretrained(folder)
         if getattr(config, "quantization_config", None):
             raise UserError(f"{name} is quantised. Choose the model that it was made from.")
         family = model_class(config)
         _check_fit(name, family, config, runtime)
         sees = hasattr(config, "vision_config")
-        folder = _find(name, [*SMALL_FILES, "model*.safetensors"], partial(_is_complete, sees))
+        folder = _find(name, ALL_FILES, partial(_is_complete, sees))
         model, report = family.from_pretrained(
             folder,
             dtype=runtime.dtype,
@@ -64,6 +61,30 @@ def load_checkpoint(name: str, model_types: Collection[str], runtime: Runtime) -
     if absent := {*report["missing_keys"], *(key for key, *_ in report["mismatched_keys"])}:
         raise UserError(f"{name} lacks weights that fit its config.json, such as {min(absent)}.")
     return Checkpoint(model, tokenizer, preprocessing)
+
+
+def download(name: str, model_types: Collection[str]) -> str:
+    """Fetch what `load_checkpoint` needs, and return the model's type."""
+    try:
+        _, model_type = _identify(name, model_types)
+        _find(name, ALL_FILES, partial(_is_complete, True))
+    except (OSError, ValueError) as error:
+        raise UserError(f"Cannot load {name}: {error}") from error
+    return model_type
+
+
+def is_cached(name: str) -> bool:
+    config = huggingface_hub.try_to_load_from_cache(name, "config.json")
+    return isinstance(config, str) and _is_complete(True, Path(config).parent)
+
+
+def _identify(name: str, model_types: Collection[str]) -> tuple[Path, str]:
+    folder = _find(name, SMALL_FILES, lambda folder: (folder / "config.json").exists())
+    model_type = json.loads((folder / "config.json").read_bytes()).get("model_type")
+    if model_type not in model_types:
+        supported = ", ".join(model_types)
+        raise UserError(f"{name} is a {model_type} model. Choose one of type {supported}.")
+    return folder, model_type
 
 
 def model_class(config: Any) -> Any:
@@ -91,7 +112,7 @@ def _find(name: str, patterns: list[str], is_enough: Callable[[Path], bool]) -> 
     except Exception as error:  # the Hub's and its HTTP client's errors share no base
         raise UserError(
             f"Cannot download {name}: {str(error).strip().splitlines()[0]}\n"
-            f"Check the name. With a network, `hf download {name}` puts it in "
+            f"Check the name. With a network, `frameblend download` puts it in "
             f"{huggingface_hub.constants.HF_HUB_CACHE}; a folder that holds a copy works too."
         ) from error
 

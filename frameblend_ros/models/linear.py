@@ -13,7 +13,7 @@ SPREAD_CHANNELS = 64
 SINGLE_STRIDE = 32  # that the width must be a multiple of, for the product of one token
 # Adding this rounds a float into its own lowest byte, which is several times faster to take.
 _LOW_BYTE = 2.0**23
-_PLAIN = (None, 1.0, 0, torch.float32, "none", [], "")  # no bias, and floats out
+_PLAIN: tuple = (None, 1.0, 0, torch.float32, "none", [], "")  # no bias, and floats out
 
 
 class Linear(Protocol):

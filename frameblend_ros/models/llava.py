@@ -24,9 +24,10 @@ class LlavaOneVision(Backbone):
         layer_weight=1.0,
         match_margin=6.0,
     )
-    prefix_text = "<|im_start|>system\nYou are a helpful assistant.<|im_end|>\n<|im_start|>user\n"
+    # The Hub's template has a space after each role, and nothing between the turns.
+    prefix_text = "<|im_start|>system \nYou are a helpful assistant.<|im_end|><|im_start|>user "
     question_lead = "\n"
-    answer_lead = "<|im_end|>\n<|im_start|>assistant\n"
+    answer_lead = "<|im_end|><|im_start|>assistant\n"
     stop_tokens = ("<|im_end|>", "<|endoftext|>")
 
     def __init__(self, checkpoint: Checkpoint, runtime: Runtime, fps: float) -> None:

@@ -31,7 +31,7 @@ class RegionIndex:
         vision = model.owlvit.vision_model
         size = vision.config.image_size
         self.runtime = runtime
-        self.preprocess = Preprocessor(checkpoint, (size, size), runtime)
+        self.preprocess = Preprocessor(checkpoint, (size, size), runtime, calibrated=True)
         self.patch_size = vision.config.patch_size
         self.patches = runtime.linear(vision.embeddings.patch_embedding, exact=True)
         self.positions = runtime.tensor(vision.embeddings.position_embedding.weight).clone()

@@ -3,6 +3,7 @@
 import logging
 
 from frameblend_ros.models.backbone import Backbone
+from frameblend_ros.models.checkpoint import is_cached
 from frameblend_ros.models.llava import LlavaOneVision
 from frameblend_ros.models.qwen import QwenVl
 from frameblend_ros.models.runtime import Runtime
@@ -26,10 +27,16 @@ GPU_MODELS = (
 )
 
 
-def choose_model(runtime: Runtime) -> str:
+def choose_model(runtime: Runtime, prefer_cached: bool = True) -> str:
+    """A robot may be offline, so one that is here beats a larger one that is not."""
     free_gib = runtime.free_bytes() / 2**30
     scale = runtime.dtype.itemsize / 2
-    fitting = (name for name, gib in GPU_MODELS if runtime.cuda and gib * scale <= free_gib)
-    name = next(fitting, SMALLEST_MODEL)
+    fitting = [name for name, gib in GPU_MODELS if runtime.cuda and gib * scale <= free_gib]
+    fitting.append(SMALLEST_MODEL)
+    name = next(filter(is_cached, fitting), fitting[0]) if prefer_cached else fitting[0]
+    if name != fitting[0]:
+        log.warning(
+            "%s would fit, but is not downloaded. `frameblend download` fetches it.", fitting[0]
+        )
     log.info("model auto: %s, for %s with %.1f GiB free", name, runtime.device, free_gib)
     return name

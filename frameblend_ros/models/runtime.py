@@ -1,10 +1,12 @@
 """Where the models run, and in what precision."""
 
 import importlib.util
+import os
 import re
 import shutil
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 import torch
@@ -30,6 +32,7 @@ class Runtime:
     def __init__(self, device: str = AUTO, dtype: str = AUTO, fast_cuda: bool = False) -> None:
         self.device = _choose_device(device)
         self.cuda = self.device.type == "cuda"
+        self.notice = unused_gpu() if device == AUTO and not self.cuda else ""
         if self.cuda:
             torch.cuda.set_device(self.device)
         ampere = self.cuda and torch.cuda.get_device_capability()[0] >= 8
@@ -111,6 +114,23 @@ class Runtime:
     def wait(self) -> None:
         if self.cuda:
             torch.cuda.synchronize(self.device)
+
+
+def unused_gpu(root: Path = Path("/")) -> str:
+    """Say so if there is an NVIDIA GPU, given that torch sees none."""
+    jetson = (root / "etc/nv_tegra_release").exists()
+    if os.environ.get("CUDA_VISIBLE_DEVICES") in ("", "-1") or not (
+        jetson or (root / "dev/nvidiactl").exists()
+    ):
+        return ""
+    build = f"for CUDA {torch.version.cuda}" if torch.version.cuda else "without CUDA"
+    remedy = (
+        "Install NVIDIA's torch for this JetPack"
+        if jetson
+        else "Run `pip install --force-reinstall torch --index-url "
+        "https://download.pytorch.org/whl/cu126`, or name another CUDA that nvidia-smi allows"
+    )
+    return f"Running on the CPU: torch is built {build}, and cannot use the GPU. {remedy}."
 
 
 def _choose_device(name: str) -> torch.device:

@@ -21,7 +21,7 @@ class SceneIndex:
         size = vision.config.image_size
         self.runtime = runtime
         self.width = vision.config.hidden_size
-        self.preprocess = Preprocessor(checkpoint, (size, size), runtime)
+        self.preprocess = Preprocessor(checkpoint, (size, size), runtime, calibrated=True)
         self.tower = VisionTower(vision, runtime)
         self.vision_norm = LayerNorm(vision.post_layernorm, runtime)
         self.pool = vision.head.to(runtime.device)

@@ -7,22 +7,23 @@ from dataclasses import replace
 from typing import Any
 
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
-from nav_msgs.msg import Path
 from rcl_interfaces.srv import SetParameters
 from rclpy.action import ActionClient
 from rclpy.parameter import Parameter
 from rclpy.task import Future
-from sensor_msgs.msg import CompressedImage
 from std_srvs.srv import Trigger
 
 import frameblend_ros.msg as msg
+import frameblend_ros.srv as srv
 from frameblend_ros.action import Ask
 from frameblend_ros.errors import UserError
 from frameblend_ros.records import (
     KEPT_ALERTS,
     Alert,
     Answer,
+    Browse,
     Erasure,
+    Evidence,
     Finding,
     Lookup,
     Question,
@@ -32,12 +33,13 @@ from frameblend_ros.ros import qos
 from frameblend_ros.ros.conversions import (
     alert_from_msg,
     answer_from_msg,
+    evidence_from_msg,
     finding_from_msg,
-    path_from_msg,
     question_to_msg,
 )
 from frameblend_ros.ros.diagnostics import health_from_msg
 from frameblend_ros.ros.names import full_name
+from frameblend_ros.ros.overview_topics import follow_overview
 from frameblend_ros.ros.session import Session
 from frameblend_ros.service.overview import Overview
 from frameblend_ros.srv import Find, Forget, Picture, Query
@@ -90,6 +92,7 @@ class Client:
         self._query = node.create_client(Query, f"{name}/query")
         self._finder = node.create_client(Find, f"{name}/find")
         self._picture = node.create_client(Picture, f"{name}/picture")
+        self._browse = node.create_client(srv.Browse, f"{name}/browse")
         self._forget = node.create_client(Forget, f"{name}/forget")
         self._parameters = node.create_client(SetParameters, f"{name}/set_parameters")
         self._reset = node.create_client(Trigger, f"{name}/reset")
@@ -131,18 +134,17 @@ class Client:
         """The keyframe of an evidence's `id`, as a JPEG."""
         if not 0 <= frame_id < 2**64:
             raise UserError(f"{frame_id} is not a frame's id.")
-        response = self._call(self._picture, Picture.Request(id=frame_id))
-        if response.status != Status.OK:
-            raise UserError(response.message)
-        return bytes(response.image.data)
+        return bytes(self._granted(self._picture, Picture.Request(id=frame_id)).image.data)
+
+    def browse(self, request: Browse) -> Evidence:
+        asked = srv.Browse.Request(t=float(request.t), id=request.id, step=request.step)
+        return evidence_from_msg(self._granted(self._browse, asked).frame)
 
     def forget(self, since: float = 0, until: float = 0) -> int:
         """Erase a span for good, and return how many sampled frames went."""
         Erasure(since, until).checked()
-        response = self._call(self._forget, Forget.Request(since=float(since), until=float(until)))
-        if response.status != Status.OK:
-            raise UserError(response.message)
-        return response.frames
+        request = Forget.Request(since=float(since), until=float(until))
+        return self._granted(self._forget, request).frames
 
     def watch(self, things: Sequence[str]) -> None:
         """Have the node raise alerts for these things, and for no others."""
@@ -183,15 +185,10 @@ class Client:
     def follow_overview(self) -> None:
         """From now on, keep `overview` up to date whenever a call waits."""
 
-        def on_frame(frame: CompressedImage) -> None:
-            self.overview = self.overview._replace(thumbnail=bytes(frame.data))
+        def update(part: str, value: Any) -> None:
+            self.overview = self.overview._replace(**{part: value})
 
-        def on_path(path: Path) -> None:
-            self.overview = self.overview._replace(path=path_from_msg(path))
-
-        subscribe = self._session.node.create_subscription
-        subscribe(CompressedImage, f"{self.node_name}/overview/compressed", on_frame, qos.LATCHED)
-        subscribe(Path, f"{self.node_name}/overview/path", on_path, qos.LATCHED)
+        follow_overview(self._session.node, self.node_name, update)
 
     def follow_alerts(self) -> None:
         """From now on, add to `alerts` whenever a call waits. The recent ones come first."""
@@ -223,6 +220,12 @@ class Client:
         if self._follows_up and answer.thing:
             self._subject = answer.thing
         return answer
+
+    def _granted(self, service: Any, request: Any) -> Any:
+        response = self._call(service, request)
+        if response.status != Status.OK:
+            raise UserError(response.message)
+        return response
 
     def _call(self, service: Any, request: Any) -> Any:
         self._find(service.service_is_ready)

@@ -2,18 +2,16 @@
 
 import importlib
 from array import array
-from collections.abc import Sequence
 from dataclasses import asdict, fields
 from typing import Any, cast
 
 from builtin_interfaces.msg import Time
 from geometry_msgs.msg import Point, PointStamped, PoseStamped
-from nav_msgs.msg import Path
 from sensor_msgs.msg import CompressedImage
 from std_msgs.msg import Header
 
 import frameblend_ros.msg as msg
-from frameblend_ros.camera.sampler import SECOND, header_stamp_ns
+from frameblend_ros.camera.sampler import SECOND
 from frameblend_ros.records import (
     Alert,
     Answer,
@@ -30,7 +28,6 @@ from frameblend_ros.records import (
     Status,
     Verdict,
 )
-from frameblend_ros.service.overview import Waypoint
 from frameblend_ros.srv import Find
 
 
@@ -92,14 +89,14 @@ def alert_from_msg(alert: msg.Alert) -> Alert:
 
 
 def _sighting_to_msg(seen: Sighting) -> msg.Sighting:
-    evidence = _evidence_to_msg(seen.evidence)
+    evidence = evidence_to_msg(seen.evidence)
     return msg.Sighting(
         start=seen.start, end=seen.end, confidence=seen.confidence, evidence=evidence
     )
 
 
 def _sighting_from_msg(seen: msg.Sighting) -> Sighting:
-    return Sighting(seen.start, seen.end, seen.confidence, _evidence_from_msg(seen.evidence))
+    return Sighting(seen.start, seen.end, seen.confidence, evidence_from_msg(seen.evidence))
 
 
 def answer_to_msg(answer: Answer, header: Header, camera_stale: bool) -> msg.Answer:
@@ -110,7 +107,7 @@ def answer_to_msg(answer: Answer, header: Header, camera_stale: bool) -> msg.Ans
         text=answer.text,
         status=int(answer.status),
         message=answer.message,
-        evidence=[_evidence_to_msg(seen) for seen in answer.evidence],
+        evidence=[evidence_to_msg(seen) for seen in answer.evidence],
         latency=msg.Latency(header=header, **timings | {"tokens": answer.latency.tokens}),
         frames=answer.frames,
         covered=_span(answer.coverage.start, answer.coverage.end),
@@ -132,7 +129,7 @@ def answer_from_msg(answer: msg.Answer) -> Answer:
         text=answer.text,
         status=Status(answer.status),
         message=answer.message,
-        evidence=tuple(map(_evidence_from_msg, answer.evidence)),
+        evidence=tuple(map(evidence_from_msg, answer.evidence)),
         latency=Latency(**{f.name: getattr(answer.latency, f.name) for f in fields(Latency)}),
         frames=answer.frames,
         coverage=Coverage(answer.covered.start, answer.covered.end, gaps),
@@ -166,19 +163,7 @@ def jpeg_to_msg(jpeg: bytes, header: Header) -> CompressedImage:
     return CompressedImage(header=header, format="jpeg", data=array("B", jpeg))
 
 
-def path_to_msg(path: Sequence[Waypoint]) -> Path:
-    """Each pose's stamp is its time since the mission's first frame."""
-    poses = [pose_to_msg(point.pose) for point in path]
-    for pose, point in zip(poses, path, strict=True):
-        pose.header.stamp = time_to_msg(round(point.t * SECOND))
-    return Path(header=Header(frame_id=path[-1].pose.frame_id if path else ""), poses=poses)
-
-
-def path_from_msg(path: Path) -> tuple[Waypoint, ...]:
-    return tuple(Waypoint(header_stamp_ns(at) / SECOND, _pose_from_msg(at)) for at in path.poses)
-
-
-def _pose_from_msg(stamped: PoseStamped) -> Pose:
+def pose_from_msg(stamped: PoseStamped) -> Pose:
     at = stamped.pose.position
     turn = stamped.pose.orientation
     return Pose(at.x, at.y, at.z, turn.x, turn.y, turn.z, turn.w, stamped.header.frame_id)
@@ -188,7 +173,7 @@ def _span(start: float, end: float) -> msg.Span:
     return msg.Span(start=float(start), end=float(end))
 
 
-def _evidence_to_msg(seen: Evidence) -> msg.Evidence:
+def evidence_to_msg(seen: Evidence) -> msg.Evidence:
     stamp = time_to_msg(seen.stamp_ns)
     return msg.Evidence(
         t=float(seen.t),
@@ -208,12 +193,12 @@ def _evidence_to_msg(seen: Evidence) -> msg.Evidence:
     )
 
 
-def _evidence_from_msg(seen: msg.Evidence) -> Evidence:
+def evidence_from_msg(seen: msg.Evidence) -> Evidence:
     return Evidence(
         t=seen.t,
         stamp_ns=seen.stamp.sec * SECOND + seen.stamp.nanosec,
         score=seen.score,
-        pose=_pose_from_msg(seen.pose) if seen.has_pose else None,
+        pose=pose_from_msg(seen.pose) if seen.has_pose else None,
         thumbnail=bytes(seen.thumbnail.data),
         id=seen.id,
         camera=seen.camera,

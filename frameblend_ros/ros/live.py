@@ -6,7 +6,16 @@ from collections.abc import Callable, Sequence
 from contextlib import closing
 
 from frameblend_ros.errors import UserError
-from frameblend_ros.records import Alert, Answer, Erasure, Finding, Lookup, Question
+from frameblend_ros.records import (
+    Alert,
+    Answer,
+    Browse,
+    Erasure,
+    Evidence,
+    Finding,
+    Lookup,
+    Question,
+)
 from frameblend_ros.ros.client import Client
 from frameblend_ros.ros.diagnostics import health_from_msg
 from frameblend_ros.service.overview import Overview
@@ -65,6 +74,10 @@ class LiveSource:
     def picture(self, frame_id: int) -> bytes:
         with self._calling:
             return self._caller.picture(frame_id)
+
+    def browse(self, request: Browse) -> Evidence:
+        with self._calling:
+            return self._caller.browse(request)
 
     def forget(self, span: Erasure) -> int:
         with self._calling:

@@ -3,7 +3,6 @@
 import logging
 import os
 import signal
-import sys
 from time import monotonic
 from typing import TYPE_CHECKING
 
@@ -12,7 +11,7 @@ from rclpy.executors import SingleThreadedExecutor
 from rclpy.impl.implementation_singleton import rclpy_implementation
 from rclpy.signals import SignalHandlerOptions
 
-from frameblend_ros.errors import UserError
+from frameblend_ros.errors import as_user_error
 from frameblend_ros.ros.launching import STOP_SECONDS
 
 if TYPE_CHECKING:
@@ -36,7 +35,9 @@ def main() -> int:
         from frameblend_ros.ros.node import FrameBlendNode  # may lack a pip package
 
         node = FrameBlendNode()
-    except (UserError, ModuleNotFoundError, rclpy_implementation.RCLError) as error:
+    except Exception as error:
+        if not (as_user_error(error) or isinstance(error, rclpy_implementation.RCLError)):
+            raise
         return _refuse(error)
     executor = SingleThreadedExecutor()
     executor.add_node(node)
@@ -59,19 +60,13 @@ def _spin_once(executor: SingleThreadedExecutor, timeout: float | None = None) -
 def _report_failure(node: "FrameBlendNode") -> int:
     node.report()
     worker = node.worker
-    if worker and not worker.loaded and isinstance(worker.error, UserError | ModuleNotFoundError):
+    if worker and not worker.loaded and worker.error and as_user_error(worker.error):
         return _refuse(worker.error)
     return CRASHED
 
 
 def _refuse(error: BaseException) -> int:
-    advice = ""
-    if isinstance(error, ModuleNotFoundError):
-        advice = (
-            f" for {sys.executable}. Activate the venv that has torch, "
-            "or install requirements/runtime.txt with that interpreter's pip."
-        )
-    log.error("Cannot start: %s%s", error, advice)
+    log.error("Cannot start: %s", as_user_error(error) or error)
     return REFUSED
 
 

@@ -14,12 +14,14 @@ from std_msgs.msg import Header
 from std_srvs.srv import Trigger
 
 import frameblend_ros.msg as msg
+import frameblend_ros.srv as srv
 from frameblend_ros.action import Ask
-from frameblend_ros.records import Answer, Erasure, Lookup, Status, Verdict
+from frameblend_ros.records import Answer, Browse, Erasure, Lookup, Status, Verdict
 from frameblend_ros.ros import qos
 from frameblend_ros.ros.camera_feed import CameraFeed
 from frameblend_ros.ros.conversions import (
     answer_to_msg,
+    evidence_to_msg,
     finding_to_msg,
     jpeg_to_msg,
     question_from_msg,
@@ -66,6 +68,7 @@ class QuestionServer:
         node.create_service(Tell, "~/tell", self._on_tell, **options)
         node.create_service(Find, "~/find", self._on_find, **options)
         node.create_service(Picture, "~/picture", self._on_picture, **options)
+        node.create_service(srv.Browse, "~/browse", self._on_browse, **options)
         node.create_service(Forget, "~/forget", self._on_forget, **options)
         node.create_service(Trigger, "~/reset", self._on_reset, **options)
         ActionServer(
@@ -111,8 +114,16 @@ class QuestionServer:
         if self.worker is None:
             return Picture.Response(status=int(Status.NOT_READY), message=UNCONFIGURED)
         jpeg, status, message = await self._mailbox.result(self.worker.picture(request.id))
-        image = jpeg_to_msg(jpeg, self._header())
+        image = jpeg_to_msg(jpeg or b"", self._header())
         return Picture.Response(status=int(status), message=message, image=image)
+
+    async def _on_browse(self, request: srv.Browse.Request, _: Any) -> srv.Browse.Response:
+        if self.worker is None:
+            return srv.Browse.Response(status=int(Status.NOT_READY), message=UNCONFIGURED)
+        pending = self.worker.browse(Browse(request.t, request.id, request.step))
+        seen, status, message = await self._mailbox.result(pending)
+        frame = evidence_to_msg(seen) if seen else msg.Evidence()
+        return srv.Browse.Response(status=int(status), message=message, frame=frame)
 
     async def _on_forget(self, request: Forget.Request, _: Forget.Response) -> Forget.Response:
         if not self._parameters.settings.allow_forget:
@@ -124,7 +135,7 @@ class QuestionServer:
         frames, status, message = await self._mailbox.result(pending)
         if status == Status.OK:
             self._clear_latched()
-        return Forget.Response(status=int(status), message=message, frames=frames)
+        return Forget.Response(status=int(status), message=message, frames=frames or 0)
 
     def _clear_latched(self) -> None:
         """After any drawing that is still to come."""

@@ -7,25 +7,27 @@ from dataclasses import dataclass, field
 from time import monotonic
 from typing import Any, NamedTuple
 
-from frameblend_ros.records import Answer, Erasure, Finding, Frame, Lookup, Question, Status
+from frameblend_ros.errors import UserError
+from frameblend_ros.records import Answer, Browse, Erasure, Finding, Frame, Lookup, Question, Status
 
 CATCH_UP_SECONDS = 4.0  # how long a question waits for earlier frames
 
 
-class Keyframe(NamedTuple):
-    jpeg: bytes = b""
+class Fetched(NamedTuple):
+    value: Any = None  # a JPEG, a frame's Evidence, or a count of forgotten frames
     status: Status = Status.OK
     message: str = ""
 
+    def or_raise(self) -> Any:
+        if self.status != Status.OK:
+            raise UserError(self.message)
+        return self.value
 
-class Forgotten(NamedTuple):
-    frames: int = 0
-    status: Status = Status.OK
-    message: str = ""
 
-
-Task = Question | Lookup | Erasure | int | None  # an id asks for its keyframe, None for a reset
-Reply = Answer | Finding | Keyframe | Forgotten
+Task = (
+    Question | Lookup | Erasure | Browse | int | None
+)  # an id asks for its keyframe, None for a reset
+Reply = Answer | Finding | Fetched
 
 
 @dataclass(eq=False)
@@ -43,10 +45,8 @@ class Request:
 def refusal(task: Task, status: Status, message: str) -> Reply:
     if isinstance(task, Lookup):
         return Finding(task.thing, status=status, message=message)
-    if isinstance(task, Erasure):
-        return Forgotten(status=status, message=message)
-    if isinstance(task, int):
-        return Keyframe(status=status, message=message)
+    if isinstance(task, Erasure | Browse | int):
+        return Fetched(status=status, message=message)
     return Answer(task.text if task else "", status=status, message=message)
 
 

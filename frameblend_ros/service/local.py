@@ -6,17 +6,17 @@ from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import wait
 
-from frameblend_ros.errors import UserError
 from frameblend_ros.recordings.source import Recording
 from frameblend_ros.records import (
     KEPT_ALERTS,
     Alert,
     Answer,
+    Browse,
     Erasure,
+    Evidence,
     Finding,
     Lookup,
     Question,
-    Status,
 )
 from frameblend_ros.service.health import OK, WARN, Health
 from frameblend_ros.service.overview import Overview
@@ -72,15 +72,13 @@ class LocalSource:
         return self._worker.find(lookup).result()
 
     def picture(self, frame_id: int) -> bytes:
-        jpeg, status, message = self._worker.picture(frame_id).result()
-        if status != Status.OK:
-            raise UserError(message)
-        return jpeg
+        return self._worker.picture(frame_id).result().or_raise()
+
+    def browse(self, request: Browse) -> Evidence:
+        return self._worker.browse(request).result().or_raise()
 
     def forget(self, span: Erasure) -> int:
-        frames, status, message = self._worker.forget(span).result()
-        if status != Status.OK:
-            raise UserError(message)
+        frames = self._worker.forget(span).result().or_raise()
         self._alerts.clear()
         return frames
 

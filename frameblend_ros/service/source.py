@@ -4,7 +4,16 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
 
-from frameblend_ros.records import Alert, Answer, Erasure, Finding, Lookup, Question
+from frameblend_ros.records import (
+    Alert,
+    Answer,
+    Browse,
+    Erasure,
+    Evidence,
+    Finding,
+    Lookup,
+    Question,
+)
 from frameblend_ros.service.health import Health
 from frameblend_ros.service.overview import Overview
 
@@ -45,6 +54,7 @@ class Source(Protocol):
     ) -> Answer: ...
     def find(self, lookup: Lookup) -> Finding: ...
     def picture(self, frame_id: int) -> bytes: ...
+    def browse(self, request: Browse) -> Evidence: ...
     def forget(self, span: Erasure) -> int: ...
     def watch(self, things: Sequence[str]) -> None: ...
     def close(self) -> None: ...

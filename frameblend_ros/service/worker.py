@@ -4,16 +4,16 @@ import logging
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future
-from contextlib import suppress
 from dataclasses import asdict, replace
 from functools import partial
 from time import monotonic, time_ns
 from typing import TYPE_CHECKING, Any
 
-from frameblend_ros.errors import UserError
+from frameblend_ros.errors import UserError, as_user_error
 from frameblend_ros.records import (
     Alert,
     Answer,
+    Browse,
     Erasure,
     Finding,
     Frame,
@@ -24,15 +24,14 @@ from frameblend_ros.records import (
 )
 from frameblend_ros.service.backlog import (
     Backlog,
-    Forgotten,
-    Keyframe,
+    Fetched,
     Reply,
     Request,
     Task,
     refusal,
 )
 from frameblend_ros.service.health import ERROR, OK, WARN, Health, Rise
-from frameblend_ros.service.overview import MAX_WAYPOINTS, Overview, Waypoint
+from frameblend_ros.service.overview import Overview, overview_of
 from frameblend_ros.settings import Settings
 
 if TYPE_CHECKING:
@@ -61,6 +60,7 @@ class Worker:
         self.watched = settings.watched  # may be replaced at any time
         self.on_alert: Callable[[Alert], None] = lambda _: None
         self._damage_count = 0
+        self._notice = ""
         self._damages = Rise(60)
         self._drops = Rise()
         self._closing = False
@@ -112,6 +112,8 @@ class Worker:
             return Health(WARN, f"{self.stats.damage} What cannot be read is a gap.", values)
         if self._drops.lately(self.backlog.frames_dropped):
             return Health(WARN, "Dropping frames: the model cannot keep up. Lower fps.", values)
+        if self._notice:
+            return Health(WARN, f"Ready. {self._notice}", values)
         return Health(OK, "Ready.", values)
 
     def ask(
@@ -122,10 +124,13 @@ class Worker:
     def find(self, lookup: Lookup) -> Future[Finding]:
         return self._submit(Request(lookup))
 
-    def picture(self, frame_id: int) -> Future[Keyframe]:
+    def picture(self, frame_id: int) -> Future[Fetched]:
         return self._submit(Request(frame_id))
 
-    def forget(self, span: Erasure) -> Future[Forgotten]:
+    def browse(self, request: Browse) -> Future[Fetched]:
+        return self._submit(Request(request))
+
+    def forget(self, span: Erasure) -> Future[Fetched]:
         return self._submit(Request(span))
 
     def reset(self) -> Future[Answer]:
@@ -189,7 +194,7 @@ class Worker:
             release_memory()
         except BaseException as error:
             self.error = error
-            if self.loaded or not isinstance(error, UserError | ModuleNotFoundError):
+            if self.loaded or not as_user_error(error):
                 log.exception("%s", _describe_failure(error))
             if self._running:
                 self._running.refuse(Status.FAILED, _describe_failure(error))
@@ -200,6 +205,8 @@ class Worker:
 
         with Engine(self.settings, self._read_only, recording=self._recording) as engine:
             self.models = {"model": engine.settings.model, "device": engine.settings.device}
+            self._notice = engine.memory.backbone.runtime.notice
+            self.overview = overview_of(engine.mission, None)
             self._take_stock(engine)
             self.loaded = True
             while not self._closing:
@@ -233,9 +240,11 @@ class Worker:
             try:
                 reply = self._serve(job, engine)
             except UserError as error:
-                status = Status.NO_FRAMES if isinstance(job.task, int) else Status.FAILED
+                status = Status.NO_FRAMES if isinstance(job.task, Browse | int) else Status.FAILED
                 reply = refusal(job.task, status, str(error))
-            self._take_stock(engine, overview=not isinstance(job.task, Question | Lookup | int))
+            if job.task is None or isinstance(job.task, Erasure):
+                self.overview = overview_of(engine.mission, None)
+            self._take_stock(engine)
             self._reply(job, reply)
 
     def _observe(self, frame: Frame, engine: "Engine") -> None:
@@ -243,6 +252,7 @@ class Worker:
             engine.watch(self.watched)
         for alert in engine.observe(frame, partial(self._interrupt, frame, engine, monotonic())):
             self.on_alert(alert)
+        self.overview = overview_of(engine.mission, self.overview)
         self._take_stock(engine)
 
     def _interrupt(self, frame: Frame, engine: "Engine", began: float) -> None:
@@ -254,7 +264,7 @@ class Worker:
             requests = self.backlog.requests
             task = requests[0].task if requests else None
             behind = any(not waiting.glance for _, waiting in self.backlog.frames)
-            if behind or not recent or not isinstance(task, Question | Lookup | int):
+            if behind or not recent or not isinstance(task, Question | Lookup | Browse | int):
                 return
             if (
                 isinstance(task, Question)
@@ -277,9 +287,11 @@ class Worker:
             engine.reset()
             return Answer("")
         if isinstance(task, Erasure):
-            return Forgotten(engine.forget(task.since, task.until))
+            return Fetched(engine.forget(task.since, task.until))
+        if isinstance(task, Browse):
+            return Fetched(engine.browse(task))
         if isinstance(task, int):
-            return Keyframe(engine.picture(task))
+            return Fetched(engine.picture(task))
 
         def cancelled() -> bool:
             return request.cancelled or self._closing
@@ -304,24 +316,11 @@ class Worker:
         behind = waiting[-1] - self._newest[1] if waiting else 0
         return max(least, behind, monotonic() - self._newest[0] if least else 0)
 
-    def _take_stock(self, engine: "Engine", overview: bool = True) -> None:
-        if overview:
-            path = tuple(map(Waypoint._make, engine.mission.ground.route(MAX_WAYPOINTS)))
-            self.overview = Overview(_newest_thumbnail(engine), path)
+    def _take_stock(self, engine: "Engine") -> None:
         stats = engine.stats()
         self._damage_count += stats.damage not in ("", self.stats.damage)
         self.stats = stats
 
 
-def _newest_thumbnail(engine: "Engine") -> bytes:
-    from frameblend_ros.mission.pictures import thumbnail
-
-    mission = engine.mission
-    with suppress(UserError):  # it is forgotten or damaged
-        if len(mission.timeline):
-            return thumbnail(mission.picture(mission.timeline[-1].keyframe))
-    return b""
-
-
 def _describe_failure(error: BaseException) -> str:
-    return f"The worker has stopped: {error if isinstance(error, UserError) else repr(error)}"
+    return f"The worker has stopped: {as_user_error(error) or repr(error)}"

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from frameblend_ros.camera.sampler import SECOND
-from frameblend_ros.cli.demo_mission import pose_message, write_bag
+from frameblend_ros.cli.demo_mission import pose_message, write_bag, write_mission
 from frameblend_ros.console.access import TOKEN_VARIABLE
 from frameblend_ros.recordings.messages import image_message
 
@@ -28,7 +28,9 @@ def browser():
 @pytest.fixture
 def page(browser):
     """Fails the test if a script does, or if the page asks another computer for anything."""
-    with browser.new_context(viewport={"width": 1280, "height": 800}) as context:
+    with browser.new_context(
+        viewport={"width": 1280, "height": 800}, has_touch=True, timezone_id="UTC"
+    ) as context:
         page = context.new_page()
         errors = []
         urls = []
@@ -36,7 +38,7 @@ def page(browser):
         page.on("request", lambda request: urls.append(request.url))
         yield page
     assert not errors
-    assert all(url.startswith(("http://127.0.0.1:", "data:")) for url in urls)
+    assert all(url.startswith(("http://127.0.0.1:", "data:", "blob:")) for url in urls)
 
 
 @pytest.fixture(scope="session")
@@ -66,6 +68,19 @@ def console(hour_long_bag, mission_dir, tiny_flags):
     flags = [*tiny_flags, "--max-tokens", 1024, "--mission-dir", mission_dir]
     flags += ["--focus-context", "false"]  # so that a tiny model's loops last long enough to stop
     with running("console", hour_long_bag, "--port", 0, *flags) as url:
+        yield url
+
+
+@pytest.fixture(scope="module")
+def patrol_console(tmp_path_factory):
+    """The published models on the demo's photos, with named places, and leave to forget."""
+    from console_harness import running
+
+    folder = tmp_path_factory.mktemp("patrol")
+    (folder / "places.yaml").write_text("porch: [[-1, -2], [2, 2]]\nlab: [[2, -2], [9, 2]]")
+    flags = ["--places", folder / "places.yaml", "--watch", "person", "--allow-forget", "true"]
+    flags += ["--index-fps", 0, "--port", 0]
+    with running("console", write_mission(folder / "bag"), *flags, OMP_NUM_THREADS="2") as url:
         yield url
 
 

@@ -41,7 +41,7 @@ def running(*arguments, **variables):
 
 def ask(page, question, status="ok"):
     """Type a question, and return its card once it has that status."""
-    page.get_by_label("Question").fill(question)
+    page.get_by_label("Question", exact=True).fill(question)
     page.keyboard.press("Enter")
     card = page.locator("article").first
     expect(card.locator(".question")).to_have_text(question)
@@ -57,7 +57,7 @@ def expect_streamed_answer_with_evidence(page):
     assert any(part != text and text.startswith(part) for part in parts), (parts, text)
     widths = card.locator(".evidence img").evaluate_all(DECODED_WIDTHS)
     assert widths and all(widths)
-    expect(page.locator("#marks .pin")).to_have_count(len(widths))
-    expect(page.locator("#plot .marker")).to_have_count(len(widths))
+    for part in ("#marks .pin", "#plot .marker"):
+        expect(page.locator(f"{part}[data-rank='1']")).to_have_count(1)
     expect(card.locator(".stages li")).to_have_count(5)
     return card

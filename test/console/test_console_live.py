@@ -2,11 +2,12 @@
 
 import os
 import re
+import signal
 from contextlib import closing
 from dataclasses import asdict
 
 import pytest
-from console_harness import expect_streamed_answer_with_evidence, running
+from console_harness import ask, expect_streamed_answer_with_evidence, running
 from playwright.sync_api import expect
 
 from frameblend_ros.cli.demo_mission import write_mission
@@ -19,8 +20,11 @@ for module in ("rclpy", "frameblend_ros.msg"):
 def test_it_joins_in_mid_mission_and_follows_the_node_away_and_back(
     page, tiny_settings, tmp_path, monkeypatch
 ):
+    from nav_msgs.msg import OccupancyGrid
+
     from frameblend_ros.ros.client import Client
     from frameblend_ros.ros.player import Player
+    from frameblend_ros.ros.qos import LATCHED
     from frameblend_ros.ros.sandbox import node_process, private_graph
 
     for variable, value in (private_graph(tmp_path) | {"OMP_NUM_THREADS": "1"}).items():
@@ -43,19 +47,43 @@ def test_it_joins_in_mid_mission_and_follows_the_node_away_and_back(
         player.play(rate=16)
         with running("console", "--node", name, "--port", 0) as url:
             page.goto(url)
-            expect(phase).to_have_text("Live")
-            expect(page.locator("#now")).to_have_text("0:14")
+            expect(phase).to_have_text("No camera")
+            expect(page.locator("#notice")).to_contain_text("Nothing new is being seen")
             expect(page.locator("#latest")).to_be_visible()
             expect(page.locator("[data-part=memory]")).to_contain_text("Ready.")
             expect(page.locator("[data-part=camera]")).to_contain_text(f"{robot}/image")
             card = expect_streamed_answer_with_evidence(page)
 
+            floor = OccupancyGrid(data=[0, 100, -1, 0])
+            floor.header.frame_id = "map"
+            floor.info.width = floor.info.height = 2
+            floor.info.resolution = 1.0
+            player.node.create_publisher(OccupancyGrid, f"{robot}/map", LATCHED).publish(floor)
+            expect(page.locator("#plot image")).to_have_count(1)
+            page.locator("article .evidence button").first.click()
+            expect(page.locator("#caption")).to_contain_text(f"{robot}/image")
+            page.keyboard.press("Escape")
+
             client.reset()
             expect(card).to_have_class(re.compile("earlier"))
             expect(page.locator("#marks .pin")).to_have_count(0)
             expect(page.locator("#latest")).to_be_hidden()
+            player.play(rate=16)
+            expect(page.locator("#latest")).to_be_visible()
+            expect(page.locator("#marks .pin, #plot .marker")).to_have_count(0)
 
-            node.terminate()
+            node.send_signal(signal.SIGSTOP)
+            page.locator("#question").fill("Are you there?")
+            page.keyboard.press("Enter")
+            node.kill()
+            with node_process(parameters | {"max_tokens": 2}, robot):
+                expect(page.locator("article").first).to_have_attribute(
+                    "data-status", re.compile("failed|not_ready")
+                )
+                expect(page.locator("[data-part=memory]")).to_contain_text("Ready.")
+                expect(page.locator("#ask")).to_be_enabled()
+                client.wait_until_caught_up()
+                ask(page, "And now?")
             expect(phase).to_have_text("Node away")
             expect(page.locator("#notice")).to_contain_text(f"Found no node {name}")
             expect(page.locator("#ask")).to_be_disabled()

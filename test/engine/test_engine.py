@@ -231,4 +231,4 @@ def test_auto_chooses_the_largest_model_that_fits(cuda, gib, model):
     runtime = Runtime("cpu", "bfloat16")
     runtime.cuda = cuda
     runtime.free_bytes = lambda: gib * 2**30
-    assert model in registry.choose_model(runtime)
+    assert model in registry.choose_model(runtime, prefer_cached=False)

@@ -7,7 +7,7 @@ import pytest
 
 from frameblend_ros.errors import UserError
 from frameblend_ros.evaluation.benchmarks.figures import benchmark_figures, egoschema_submission
-from frameblend_ros.evaluation.benchmarks.loading import load_benchmark
+from frameblend_ros.evaluation.benchmarks.loading import load_benchmark, read_cases
 from frameblend_ros.evaluation.suites import open_video
 from frameblend_ros.settings import Settings
 
@@ -141,3 +141,13 @@ def test_a_frame_array_runs_at_one_frame_a_second(tmp_path):
     np.save(tmp_path / "features.npy", np.zeros((5, 8)))
     with pytest.raises(UserError, match="uint8 frames"):
         open_video(tmp_path / "features.npy", Settings())
+
+
+def test_an_mlvu_answer_may_be_worded_differently_from_its_option(tmp_path):
+    entry = {"video": "a.mp4", "question": "What?", "question_type": "findNeedle"}
+    entry |= {"candidates": ["Rowing", "Throwing the ball", "Kicking the ball"]}
+    (tmp_path / "2.json").write_text(
+        json.dumps([entry | {"answer": "Kicking a red ball"}, entry | {"question": ""}])
+    )
+    [(_, case)] = read_cases("mlvu", tmp_path)
+    assert case.expected == ("C",)

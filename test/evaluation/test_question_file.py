@@ -124,3 +124,12 @@ def test_verdicts_and_values_are_read_from_cells(tmp_path):
     path.write_text("question,verdict\nA?,maybe\n")
     with pytest.raises(UserError, match=r"line 2.*seen, not_seen or unsure"):
         read_questions(path)
+
+
+def test_a_point_that_may_group_thousands_is_refused_by_line(tmp_path):
+    path = tmp_path / "questions.csv"
+    path.write_text("question;at\nOpen?;90,5\nLit?;1.200\n")
+    with pytest.raises(UserError, match=r"line 3.*ambiguous: 1\.200"):
+        read_questions(path)
+    path.write_text("question,at\nLit?,1.200\n")
+    assert read_questions(path)[0].at == 1.2

@@ -90,10 +90,15 @@ def test_checkpoints_load_in_the_layouts_that_were_published(make_engine, tiny_m
 
 
 @pytest.mark.parametrize("size", [(40, 56), (480, 640)])
-def test_preprocessing_equals_pillows_bicubic_resize(make_engine, size):
-    backbone = make_engine("llava").memory.backbone
+@pytest.mark.parametrize("named", [Image.Resampling.BICUBIC, Image.Resampling.LANCZOS])
+def test_the_resize_is_the_one_that_the_processor_names(
+    make_engine, tiny_model, tmp_path, size, named
+):
+    config = shutil.copytree(tiny_model("llava"), tmp_path / "model") / "preprocessor_config.json"
+    config.write_text(json.dumps(json.loads(config.read_text()) | {"resample": named}))
+    backbone = make_engine(model=config.parent).memory.backbone
     rgb = picture(0, size)
-    resized = np.array(Image.fromarray(rgb).resize((60, 60), Image.Resampling.BICUBIC))
+    resized = np.array(Image.fromarray(rgb).resize((60, 60), named))
     expected = torch.from_numpy(resized).permute(2, 0, 1) / 127.5 - 1
     pixels = backbone.preprocess(upload(rgb, backbone.runtime))
     assert torch.allclose(pixels, expected, atol=2.1 / 127.5)

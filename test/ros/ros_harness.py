@@ -12,7 +12,7 @@ from tempfile import NamedTemporaryFile
 import numpy as np
 import PIL.Image
 from diagnostic_msgs.msg import DiagnosticArray
-from frameblend_ros.srv import Query
+from frameblend_ros.srv import Query, Tell
 from lifecycle_msgs.msg import Transition
 from lifecycle_msgs.srv import ChangeState, GetState
 from rcl_interfaces.srv import DescribeParameters, SetParameters
@@ -32,6 +32,7 @@ RELIABLE = ReliabilityPolicy.RELIABLE
 BEST_EFFORT = ReliabilityPolicy.BEST_EFFORT
 SERVICES = {
     Query: "query",
+    Tell: "tell",
     ChangeState: "change_state",
     GetState: "get_state",
     DescribeParameters: "describe_parameters",

@@ -17,7 +17,7 @@ REASON = "needs launch, launch_ros and launch_pytest, which the ROS wheels lack"
 launch_pytest = pytest.importorskip("launch_pytest", reason=REASON)
 pytest.importorskip("launch_ros", reason=REASON)
 
-from launch.actions import IncludeLaunchDescription, RegisterEventHandler  # noqa: E402
+from launch.actions import IncludeLaunchDescription, RegisterEventHandler, SetLaunchConfiguration  # noqa: E402
 from launch.event_handlers import OnProcessStart  # noqa: E402
 from launch.launch_description_sources import AnyLaunchDescriptionSource  # noqa: E402
 
@@ -46,6 +46,7 @@ def including(name, arguments, started):
     path = Path(get_package_share_directory("frameblend_ros"), "launch", name)
     return LaunchDescription(
         [
+            SetLaunchConfiguration("memory", "a parent's own"),
             RegisterEventHandler(OnProcessStart(on_start=lambda e, _: started.append(e.pid))),
             IncludeLaunchDescription(
                 AnyLaunchDescriptionSource(str(path)),
@@ -80,8 +81,6 @@ def test_the_node_answers_and_after_a_crash_resumes_the_current_mission(probe, s
     probe.client.reset()
     camera.show(2)
     assert probe.counts("memory")["mission_dir"].startswith(str(ros_home))
-    for _ in range(5):  # the journal may lag by 5 s
-        probe.next_report()
     psutil.Process(started[0]).kill()
     probe.wait(lambda: len(started) == 2)
     probe.next_report()
@@ -102,6 +101,7 @@ def test_replay_plays_a_bag_on_simulated_time(probe):
     ("given", "words"),
     [
         (["egocentric.launch.py", "fps:=fast"], "fps must be a number"),
+        (["egocentric.launch.py", "image_topik:=a"], "Did you mean image_topic?"),
         (["egocentric.launch.py", "config:=missing.yaml"], "no config file missing.yaml"),
         (["replay.launch.py", "bag:=missing.mcap", "autostart:=false"], "Cannot open"),
     ],

@@ -20,12 +20,18 @@ export function setText(element, text) {
   if (element.textContent !== text) element.textContent = text;
 }
 
-export function clock(seconds) {
-  const whole = Math.floor(seconds);
-  const [hours, minutes] = [Math.floor(whole / 3600), Math.floor(whole / 60) % 60];
-  const two = (number) => String(number).padStart(2, "0");
-  return `${hours ? `${hours}:${two(minutes)}` : minutes}:${two(whole % 60)}`;
+export const count = (number, noun) => `${number} ${noun}${number === 1 ? "" : "s"}`;
+export const percent = (share) => `${100 * share}%`;
+
+// A frame with the thing's box on it.
+export function boxed(source, { box }, alt) {
+  const inset = box && [box[1], 1 - box[2], 1 - box[3], box[0]].map(percent).join(" ");
+  return html("span", { class: "picture" },
+    html("img", { src: source, alt }), ...(box ? [html("i", { class: "box", style: { inset } })] : []));
 }
 
-// Worst first, so that the best is drawn on top.
-export const ranked = (evidence) => evidence.map((seen, i) => ({ ...seen, rank: i + 1 })).reverse();
+export function whereabouts({ place, position, pose }) {
+  const at = position ?? pose;
+  if (!at) return "";
+  return place ? `${position ? "in" : "from"} ${place}` : `${position ? "at" : "from"} ${at.x.toFixed(1)}, ${at.y.toFixed(1)}`;
+}

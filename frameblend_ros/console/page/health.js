@@ -1,6 +1,7 @@
 // Each part's diagnosis in its own words. Opening one shows its values.
 
 import { byId, html, setText } from "./dom.js";
+import { duration } from "./time.js";
 
 const panel = byId("health");
 
@@ -13,8 +14,16 @@ export function drawHealth(health) {
   for (const row of panel.children) drawRow(row, health[row.dataset.part]);
 }
 
+function withUnit([name, value]) {
+  const words = name.replace(/_bytes$|^ms_/, "").replaceAll("_", " ");
+  if (name.endsWith("_bytes")) return [words, value < 2 ** 30 ? `${(value / 2 ** 20).toFixed(1)} MiB` : `${(value / 2 ** 30).toFixed(2)} GiB`];
+  if (name.startsWith("ms_")) return [`time ${words}`, duration(value / 1000)];
+  const label = { seconds: "newest frame at", start: "oldest frame at" }[name];
+  return label ? [label, duration(+value)] : [words, value];
+}
+
 function newRow(part) {
-  const summary = html("summary", {}, html("b", { class: "lamp" }, part), html("span"));
+  const summary = html("summary", {}, html("b", { class: "lamp" }, part.split(" ")[0]), html("span"));
   return html("details", { "data-part": part }, summary, html("dl"));
 }
 
@@ -24,7 +33,7 @@ function drawRow(row, { level, message, values }) {
   lamp.ariaLabel = `${row.dataset.part}, ${level}`;
   setText(row.querySelector("span"), message);
   const list = row.querySelector("dl");
-  const texts = Object.entries(values).filter(([, value]) => value).flat();
+  const texts = Object.entries(values).filter(([, value]) => value).flatMap(withUnit);
   if (texts.length !== list.children.length) {
     list.replaceChildren(...texts.map((_, i) => html(i % 2 ? "dd" : "dt")));
   }

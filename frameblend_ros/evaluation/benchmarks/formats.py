@@ -1,5 +1,6 @@
 """The benchmarks' annotation formats. Each reader turns one entry into a video and its cases."""
 
+import difflib
 import math
 import re
 from dataclasses import replace
@@ -66,10 +67,13 @@ def read_ovo(entry: Entry) -> VideoCases:
 
 
 def read_mlvu(entry: Entry) -> VideoCases:
-    if "candidates" not in entry:  # the two free-text tasks are not part of the published score
+    # The two free-text tasks are not part of the published score, nor is one empty question.
+    if "candidates" not in entry or not entry["question"].strip():
         return entry["video"], []
     choices = entry["candidates"]
-    right = choices.index(entry["answer"])
+    # In two published entries, the answer is worded differently from its option.
+    close = difflib.get_close_matches(entry["answer"], choices, 1, cutoff=0.55)
+    right = choices.index(entry["answer"] if entry["answer"] in choices or not close else close[0])
     case = _choice(entry["place"], entry["question_type"], entry["question"], choices, right)
     return f"{entry['file']}/{entry['video']}", [case]
 
