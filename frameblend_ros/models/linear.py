@@ -10,6 +10,7 @@ import torch
 from torch import Tensor
 
 SPREAD_CHANNELS = 64
+LOW_ZERO = 16  # the level of zero, for inputs that are hardly ever below it
 SINGLE_STRIDE = 32  # that the width must be a multiple of, for the product of one token
 # Adding this rounds a float into its own lowest byte, which is several times faster to take.
 _LOW_BYTE = 2.0**23
@@ -36,7 +37,7 @@ class FloatLinear:
 class Int8Linear:
     """oneDNN's product, with a scale per output channel and a scale per token.
 
-    Inputs that are never below `floor`, as after a GELU, get all 8 bits for the rest.
+    Inputs that are never below `floor`, as after a GELU, get most of the 8 bits for the rest.
     """
 
     def __init__(self, weight: Tensor, bias: Tensor | None, floor: float | None = None) -> None:
@@ -45,8 +46,6 @@ class Int8Linear:
         self.packed = torch.ops.onednn.qlinear_prepack(levels, None), scales, zeros
         self.floor = floor
         self.bias = torch.zeros(len(weight)) if bias is None else bias
-        if floor is not None:
-            self.bias = self.bias + floor * scales * levels.sum(1)
 
     def __call__(self, x: Tensor, residual: Tensor | None = None) -> Tensor:
         """`x` is overwritten if there is a `floor`."""
@@ -54,9 +53,11 @@ class Int8Linear:
             step = torch.maximum(x.amax(1, True), -x.amin(1, True)).clamp_(min=1e-12).div_(127)
             levels = (x * step.reciprocal()).add_(_LOW_BYTE + 128)
         else:
-            step = x.sub_(self.floor).amax(1, True).clamp_(min=1e-12).div_(255)
-            levels = x.mul_(step.reciprocal()).add_(_LOW_BYTE)
-        inputs = levels.view(torch.int32).to(torch.uint8), 1.0, 128 if self.floor is None else 0
+            # Zero must be a level, since most inputs are close to it.
+            step = x.amax(1, True).div_(255 - LOW_ZERO).clamp_(min=-self.floor / LOW_ZERO)
+            levels = x.mul_(step.reciprocal()).add_(_LOW_BYTE + LOW_ZERO)
+        zero = 128 if self.floor is None else LOW_ZERO
+        inputs = levels.view(torch.int32).to(torch.uint8), 1.0, zero
         y = torch.ops.onednn.qlinear_pointwise.default(*inputs, *self.packed, *_PLAIN)
         y = torch.addcmul(self.bias, y, step, out=y)
         return y if residual is None else y.add_(residual)

@@ -1,6 +1,8 @@
 """A shift as one HTML file, which needs no network."""
 
+import math
 from base64 import b64encode
+from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -15,12 +17,13 @@ MAX_PICTURES = 24  # of one thing: its newest sightings. The rest are listed
 WIDTH = 640  # of the route's drawing
 MAX_HEIGHT = 300
 MARGIN = 24
+PIN = 16
 
 
 class Drawing(NamedTuple):
     height: float
     strokes: list[str]  # the route, broken at the gaps
-    pins: list[tuple[float, float, int, bool]]  # x, y, a thing's number, and whether it is its own
+    pins: list[tuple[float, float, int, bool]]  # x, y, a thing's number or 0, and if it is its own
     scale: tuple[float, float]  # a bar's metres, and its length
 
 
@@ -65,7 +68,14 @@ def _drawing(shift: Shift) -> Drawing:
     drawn = (points - middle) * (scale, -scale) + (WIDTH / 2, (height - MARGIN) / 2)
     ends = np.searchsorted([at.t for at in shift.route], [end for _, end in shift.coverage.gaps])
     strokes = [_stroke(part) for part in np.split(drawn[: len(route)], ends)]
-    pins = [(x, y, *mark[2:]) for (x, y), mark in zip(drawn[len(route) :], marks, strict=True)]
+    pins: list[tuple[float, float, int, bool]] = []
+    placed = zip(drawn[len(route) :].tolist(), marks, strict=True)
+    # A thing's own position first, then the rarer things. A pin that would cover one is only a dot.
+    counts = Counter(mark[2] for mark in marks)
+    for (x, y), (_, _, number, own) in sorted(placed, key=lambda p: (not p[1][3], counts[p[1][2]])):
+        clear = all(math.hypot(x - pin[0], y - pin[1]) > PIN for pin in pins if pin[2])
+        pins.append((x, y, number * clear, own))
+    pins.sort(key=lambda pin: pin[2])
     metres = 10.0 ** np.floor(np.log10(WIDTH / 3 / scale))
     return Drawing(height, strokes, pins, (metres, metres * scale))
 

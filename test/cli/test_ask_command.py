@@ -36,6 +36,7 @@ def test_each_question_gets_a_line_with_when_and_where(ask, bag):
 
 
 def test_find_prints_a_line_for_each_thing(tiny_flags, tiny_model, bag, capsys):
+    del tiny_flags[(unused := tiny_flags.index("--max-tokens")) : unused + 2]
     flags = [*tiny_flags, "--region-index", tiny_model("owlvit"), "--json"]
     assert main(["find", str(bag), "box", "red door", *flags]) == 0
     findings = [json.loads(line) for line in capsys.readouterr().out.splitlines()]
@@ -56,7 +57,7 @@ def test_an_interrupted_replay_goes_on_and_another_is_refused(ask, bag, tmp_path
         def interrupted(engine, frame):
             if frame.t > 3:
                 raise KeyboardInterrupt
-            observe(engine, frame)
+            return observe(engine, frame)
 
         patch.setattr(Engine, "observe", interrupted)
         assert ask(bag, "What?", *saving) == (130, [])

@@ -24,8 +24,8 @@ def status(url, route, body=None, **headers):
 @pytest.mark.parametrize("route", ROUTES)
 def test_only_its_own_host_and_origin_are_answered(console, route):
     port = urlsplit(console).port
-    assert status(console, route, Origin=console.rstrip("/")) in (200, 202)
-    assert status(console, route, Host="localhost:9000") in (200, 202)  # through a tunnel
+    assert status(console, route, "{}", Origin=console.rstrip("/")) in (200, 202)
+    assert status(console, route, "{}", Host="localhost:9000") in (200, 202)  # through a tunnel
     for host in (f"other.example:{port}", "localhost.other.example", "localhost:port", ""):
         assert status(console, route, Host=host) == 403
     for origin in ("http://other.example", f"http://127.0.0.1:{port + 1}", "null"):

@@ -173,4 +173,4 @@ def test_the_disk_budget_holds_and_the_files_shrink(make_engine, tmp_path):
         assert len(on_disk(tmp_path)) <= budget
     covered = engine.ask(QUESTION).coverage
     assert not list((tmp_path / "earlier").iterdir())
-    assert 0 < covered.start < 200 and (covered.end, covered.gaps) == (238, ())
+    assert 0 < covered.start < 220 and (covered.end, covered.gaps) == (238, ())

@@ -28,6 +28,14 @@ def test_the_largest_products_do_not_overflow(kind, width):
     assert relative_error(kind(weight, None)(x), x @ weight.T) < 0.025
 
 
+def test_one_huge_activation_does_not_shift_the_many_near_zero():
+    torch.manual_seed(0)
+    x = torch.nn.functional.gelu(torch.randn(20, 3072) - 5)
+    x[:, 7] = 300
+    weight = torch.rand(64, 3072) / 10
+    assert relative_error(Int8Linear(weight, None, -0.171)(x.clone()), x @ weight.T) < 0.05
+
+
 def test_huge_channels_leave_the_others_their_precision():
     torch.manual_seed(0)
     x = torch.randn(20, 256)

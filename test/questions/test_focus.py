@@ -25,8 +25,9 @@ def scenes_of(views):
 
 def focused(topic, views, timeless=False):
     scenes = scenes_of(views)
-    matches = 10 * scenes.get(scenes.ids()) @ TOPICS[topic]
-    return best_matches(scenes.ids(), matches, scenes, SETTINGS, timeless).keyframes.tolist()
+    keyframes = np.arange(len(views))
+    matches = 10 * scenes.scenes(keyframes) @ TOPICS[topic]
+    return best_matches(keyframes, matches, scenes, SETTINGS, timeless).keyframes.tolist()
 
 
 def test_weak_matches_and_duplicates_are_left_out():
