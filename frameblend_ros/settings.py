@@ -229,7 +229,7 @@ class Resolved:
 
 def listed(text: str) -> list[str]:
     """Split "a, b", or "[a, b]" as a launch argument has it."""
-    parts = (part.strip().strip("'\"") for part in text.strip().strip("[]").split(","))
+    parts = (" ".join(part.split()).strip("'\"") for part in text.strip().strip("[]").split(","))
     return list(filter(None, parts))
 
 

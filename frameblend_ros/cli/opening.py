@@ -71,6 +71,8 @@ def opened_source(path: Path | None, arguments: argparse.Namespace) -> Iterator[
     if path and arguments.node:
         raise UserError("Give a recording or --node, not both.")
     if path:
+        if is_mission(path):
+            refuse_flags(arguments, frozenset({"watch"}), "a saved mission gets no new frames")
         with (
             recording_or_mission(path, arguments) as (recording, settings),
             closing(LocalSource(path.resolve().name, recording, settings)) as local,

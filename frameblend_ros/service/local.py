@@ -6,6 +6,7 @@ from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import wait
 
+from frameblend_ros.errors import UserError
 from frameblend_ros.recordings.source import Recording
 from frameblend_ros.records import (
     KEPT_ALERTS,
@@ -83,6 +84,8 @@ class LocalSource:
         return frames
 
     def watch(self, things: Sequence[str]) -> None:
+        if set(things) - set(self._worker.watched) and self.state().phase == "read":
+            raise UserError("No more frames will come. Find the thing, or use `frameblend watch`.")
         self._worker.watched = self._settings.updated({"watch": list(things)}).watched
 
     def ask(

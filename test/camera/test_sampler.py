@@ -72,6 +72,13 @@ def test_stamps_rule_when_a_bag_plays_fast_or_the_camera_pauses():
     assert sample(Sampler(0.5), [10, 1010], [0, 1000]) == [0, 1000]
 
 
+def test_setting_the_computers_clock_does_not_stretch_the_mission():
+    sampler = Sampler(1)
+    sampler.take(sampler.offer(START, 0))
+    sampler.clock_step_ns = 60 * SECOND
+    assert sampler.offer(START + 61 * SECOND, SECOND).t == 1
+
+
 def test_a_small_step_back_is_dropped_and_counted():
     sampler = Sampler(60)
     assert sample(sampler, [10, 11, 10.5, 12]) == [0, 1, 2]

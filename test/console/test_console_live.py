@@ -3,6 +3,7 @@
 import os
 import re
 import signal
+import time
 from contextlib import closing
 from dataclasses import asdict
 
@@ -12,13 +13,14 @@ from playwright.sync_api import expect
 
 from frameblend_ros.cli.demo_mission import write_mission
 from frameblend_ros.recordings.opening import open_recording
+from frameblend_ros.records import Status
 
 for module in ("rclpy", "frameblend_ros.msg"):
     pytest.importorskip(module, reason="needs ROS 2 and the built package: run ./dev test")
 
 
 def test_it_joins_in_mid_mission_and_follows_the_node_away_and_back(
-    page, tiny_settings, tmp_path, monkeypatch
+    page, tiny_settings, tiny_model, tmp_path, monkeypatch
 ):
     from nav_msgs.msg import OccupancyGrid
 
@@ -76,14 +78,24 @@ def test_it_joins_in_mid_mission_and_follows_the_node_away_and_back(
             page.locator("#question").fill("Are you there?")
             page.keyboard.press("Enter")
             node.kill()
-            with node_process(parameters | {"max_tokens": 2}, robot):
+            looking = {"max_tokens": 2, "region_index": tiny_model("owlvit")}
+            with node_process(parameters | looking, robot):
                 expect(page.locator("article").first).to_have_attribute(
                     "data-status", re.compile("failed|not_ready")
                 )
-                expect(page.locator("[data-part=memory]")).to_contain_text("Ready.")
+                # The dead node's last report may still be on its way, so ask the new one itself.
+                with Client(name) as fresh:
+                    assert any(
+                        fresh.query("Well?").status != Status.NOT_READY or time.sleep(0.2)
+                        for _ in range(400)
+                    )
                 expect(page.locator("#ask")).to_be_enabled()
-                client.wait_until_caught_up()
                 ask(page, "And now?")
+                page.locator("#watch").fill("open door")
+                page.keyboard.press("Enter")
+                expect(page.locator("#watches li")).to_contain_text("open door")
+                page.reload()
+                expect(page.locator("#watches li")).to_contain_text("open door")
             expect(phase).to_have_text("Node away")
             expect(page.locator("#notice")).to_contain_text(f"Found no node {name}")
             expect(page.locator("#ask")).to_be_disabled()

@@ -53,9 +53,11 @@ def test_alerts_are_listed_and_watches_change(page):
     expect(page.locator("#alerts li").last).to_contain_text(re.compile("person appeared.*from lab"))
     page.locator("#watch").fill("open door")
     page.keyboard.press("Enter")
+    expect(page.locator("#refusal")).to_contain_text("No more frames will come")
     page.get_by_label("Stop watching for person").click()
     page.reload()
-    expect(page.locator("#watches li")).to_have_text(["open door \N{MULTIPLICATION SIGN}"])
+    expect(page.locator("#alerts li").last).to_be_visible()
+    expect(page.locator("#watches li")).to_have_count(0)
 
 
 def test_a_span_is_forgotten_only_after_a_confirmation(page):

@@ -8,6 +8,7 @@ import pytest
 
 from frameblend_ros.errors import UserError
 from frameblend_ros.models.decoder import Decoder
+from frameblend_ros.models.runtime import Runtime
 from frameblend_ros.records import Frame, Question, Status
 from frameblend_ros.service.backlog import CATCH_UP_SECONDS, Backlog, Request
 from frameblend_ros.service.worker import Worker
@@ -101,6 +102,26 @@ def test_overflow_drops_the_oldest_frames_and_counts_them(worker, held):
     held()
     answer = worker.ask(QUESTION).result(PATIENCE)
     assert (answer.frames, answer.coverage.end, worker.backlog.frames_dropped) == (4, 10, 2)
+
+
+@pytest.mark.parametrize(("text", "frames"), [("What was there?", 1), ("What do you see now?", 2)])
+def test_only_a_question_about_the_past_interrupts_a_frame(worker, monkeypatch, text, frames):
+    wait(lambda: worker.idle)
+    monkeypatch.setattr("frameblend_ros.service.worker.QUICK_FRAME_SECONDS", 0)
+    between_layers = Runtime.between_layers
+    replies = []
+
+    def asked_in_mid_frame(runtime):
+        replies[:] = replies or [worker.ask(Question(text, max_tokens=2))]
+        between_layers(runtime)
+
+    monkeypatch.setattr(Runtime, "between_layers", asked_in_mid_frame)
+    worker.observe(frame(2))
+    wait(lambda: replies)
+    answer = replies[0].result(PATIENCE)
+    assert (answer.status, answer.frames) == (Status.OK, frames)
+    wait(lambda: worker.idle)
+    assert worker.stats.frames == 2
 
 
 def test_a_glance_never_keeps_a_sampled_frame_waiting():

@@ -42,7 +42,7 @@ function area(name, corners) {
 }
 
 const thing = (name, at) =>
-  svg("g", { class: "thing", transform: `translate(${at})` }, svg("path", { d: "M0-6L6 0L0 6L-6 0Z" }), svg("text", { y: -9 }, name));
+  svg("g", { class: "thing", transform: `translate(${at})` }, svg("path", { d: "M0-6L6 0L0 6L-6 0Z" }), svg("text", { y: 16 }, name));
 
 function markers(frames, place) {
   const numbered = [];
