@@ -1,8 +1,10 @@
 """Finds, downloads and opens published weights."""
 
+import gc
 import json
 import logging
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -30,6 +32,19 @@ class Checkpoint(NamedTuple):
 Loader = Callable[[str, Collection[str], Runtime], Checkpoint]
 
 
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """A tokenizer's JSON is a million objects, which Python's collector would scan many times."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
+
+
+@_collector_paused()
 def load_checkpoint(name: str, model_types: Collection[str], runtime: Runtime) -> Checkpoint:
     """Open a folder or a Hub model, on the host. A wrong model is refused before its download."""
     transformers.logging.disable_progress_bar()

@@ -20,8 +20,12 @@ HEADS_AT_ONCE = 2  # their scores stay in a CPU's cache
 def attend_in_bfloat16(queries: Tensor, keys: Tensor, values: Tensor) -> Tensor:
     """Each is [heads, tokens, head size]. SDPA's own CPU kernel gains nothing from bfloat16."""
     scaled = (queries * queries.shape[-1] ** -0.5, keys, values)
-    parts = (x.bfloat16().contiguous().split(HEADS_AT_ONCE) for x in scaled)
-    return torch.cat([(q @ k.mT).softmax(-1) @ v for q, k, v in zip(*parts, strict=True)]).float()
+    parts = [x.to(torch.bfloat16, memory_format=torch.contiguous_format) for x in scaled]
+    attended = torch.empty_like(parts[0])
+    for q, k, v, out in zip(*(x.split(HEADS_AT_ONCE) for x in (*parts, attended)), strict=True):
+        scores = torch.bmm(q, k.mT)
+        torch.bmm(torch.softmax(scores, -1, out=scores), v, out=out)
+    return attended.float()
 
 
 class LayerNorm:
