@@ -151,6 +151,15 @@ def ask(settings: Settings, arguments: argparse.Namespace) -> None:
     print(arguments.thing, finding.verdict.name, [(s.start, s.end) for s in finding.sightings[:5]])
     answer = engine.ask(Question(f"What colour was the {arguments.thing}?"))
     print(f"{answer.text} ({answer.latency.ttft_ms:.0f} ms). Peak growth: {peak}")
+    seen = finding.sightings[0].evidence
+    for name, work in (
+        ("picture", lambda: engine.picture(seen.id)),
+        ("forget of a minute", lambda: arguments.forget and engine.forget(seen.t, seen.t + 60)),
+    ):
+        started = time.perf_counter()
+        if work():
+            print(f"{name}: {1000 * (time.perf_counter() - started):.0f} ms")
+    engine.close()
 
 
 def main() -> None:
@@ -165,6 +174,7 @@ def main() -> None:
     parser.add_argument("--frames", type=int, default=300_000)
     parser.add_argument("--glances", action="store_true", help="One between every two frames")
     parser.add_argument("--parked", action="store_true")
+    parser.add_argument("--forget", action="store_true", help="At the end, erase the thing")
     add_settings(parser, ASKING)
     arguments = parser.parse_args()
     settings = settings_from(arguments).updated({"mission_dir": arguments.folder})

@@ -4,6 +4,8 @@ import gc
 import itertools
 import logging
 import statistics
+import subprocess
+import sys
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -31,6 +33,8 @@ QUESTIONS = (
     "Who was on the left of the people?",
 )
 THINGS = ("key", "cup", "dog", "ladder", "car", "person", "forklift", "tree", "chair", "bottle")
+ABSENT = ("giraffe", "piano", "canoe", "tractor", "pizza", "tent", "violin", "horse", "kite", "axe")
+TURN = 5  # frames, of which the first is not timed
 SIX_MINUTES = 180  # frames, at 0.5 FPS
 HOUR = 1800
 DECODE_CONTEXT = 512
@@ -80,6 +84,7 @@ class Bench:
         frame_ms = self._frame_ms(
             engine, frames, SIX_MINUTES if self.runtime.cuda else len(self.pictures)
         )
+        burdened = self._burdened_frames(engine, frames)
         self._lengthen(engine, frames, SIX_MINUTES)
         early_ms = self._first_token_ms(engine, widest=True)
         early_gib = self._device_gib()
@@ -102,7 +107,7 @@ class Bench:
         plain = self._plain_times(baseline, context)
         count = plain.pop("frames")
         frame_floor = self._frame_floor(baseline.window)
-        rows = [Row("One frame, all work", frame_ms, plain["frame"], frame_floor)]
+        rows = [Row("One frame, all work", frame_ms, plain["frame"], frame_floor), *burdened]
         widest_floor = self._recompute_floor(engine.settings.recompute_budget)
         for name, ours, floor in (("", usual_ms, None), (", widest", widest_ms, widest_floor)):
             rows += [
@@ -119,6 +124,33 @@ class Bench:
             rows.append(Row("Device memory at 6 minutes", early_gib, unit="GiB"))
             rows.append(Row("Device memory at 1 hour", late_gib, unit="GiB"))
         return rows
+
+    def _burdened_frames(self, engine: Engine, frames: Iterator[Frame]) -> list[Row]:
+        """The three take turns on each few pictures, so that a machine's drift cancels."""
+        alone = watching = busy = 0.0
+        for start in range(0, len(self.pictures), max(TURN, len(self.pictures) // 4)):
+            views = (self.pictures * TURN)[start : start + TURN]
+
+            def turn(views: list[np.ndarray] = views) -> float:
+                shown = (replace(next(frames), rgb=rgb) for rgb in views)
+                return self._frame_ms(engine, shown, TURN)
+
+            alone += turn()
+            if engine.finder:
+                engine.watch(ABSENT)
+                watching += turn()
+                engine.watch([])
+            with subprocess.Popen([sys.executable, "-c", "while True: pass"]) as loop:
+                try:
+                    busy += turn()
+                finally:
+                    loop.kill()
+        kinds = {"with ten watches": watching, "beside a busy process": busy}
+        return [
+            Row(f"A frame {kind}, over one alone", ms / alone, unit="x")
+            for kind, ms in kinds.items()
+            if ms
+        ]
 
     def _plain_times(self, baseline: Baseline, context: int) -> dict[str, Any]:
         count, repeats = (64, 5) if self.runtime.cuda else (8, 3)
