@@ -64,11 +64,15 @@ class Indexes:
         return last is not None and float(last @ scene) > SAME_VIEW
 
     def scenes(self, keyframes: np.ndarray) -> Tensor:
-        return torch.cat(list(self._scene_vectors(keyframes)))
+        return torch.cat(list(self._scene_vectors(keyframes))).float()
 
     def cosines(self, keyframes: np.ndarray, texts: Tensor) -> Tensor:
         """`texts` is [width], or [width, texts], which adds a last axis."""
-        return torch.cat([part @ texts for part in self._scene_vectors(keyframes)]).nan_to_num_()
+        # A product with one vector takes 16 bits as they are, which is 8x faster than widening.
+        vectors = texts.reshape(len(texts), -1).T.half().contiguous()
+        parts = self._scene_vectors(keyframes)
+        cosines = torch.cat([torch.stack([part @ one for one in vectors], 1) for part in parts])
+        return cosines.float().nan_to_num_().view(-1, *texts.shape[1:])
 
     def scan(self, keyframes: np.ndarray) -> Iterator[np.ndarray]:
         """Yield the keyframes' regions [keyframes, regions], a few at a time."""
@@ -91,4 +95,4 @@ class Indexes:
 
     def _scene_vectors(self, keyframes: np.ndarray) -> Iterator[Tensor]:
         for rows in self._scenes.rows(keyframes, self._scene, len(keyframes) <= CHECKED_KEYFRAMES):
-            yield torch.from_numpy(rows["vector"]).float()
+            yield torch.from_numpy(rows["vector"])

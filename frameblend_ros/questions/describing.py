@@ -22,9 +22,7 @@ from frameblend_ros.questions.replies import MAX_EVIDENCE
 from frameblend_ros.records import Evidence, Question
 
 SMALL_THING = 0.03  # the share of a frame below which a thing gets a close-up
-PRESENCE_SHARE = (
-    0.25  # of a frame's log odds of showing the thing, beside its match to the question
-)
+PRESENCE_SHARE = 0.25  # of a frame's log odds of showing the thing, beside its fit to the question
 LOOP = re.compile(r"(\b\w.{15,}?)\W+\1$", re.DOTALL)  # words that repeat those just before
 SURE = 1.0  # the log odds of yes or no below which the answer is hedged
 LIST_PROMPT = "What objects are in the image?"

@@ -33,9 +33,8 @@ def bag_files(folder: Path) -> list[Path]:
     stems: dict[str, Path] = {}
     for file in sorted(folder.iterdir()):
         if file.is_file() and (name := BAG_FILE.fullmatch(file.name)):
-            stems.setdefault(
-                name[1], file
-            )  # playing a compressed bag leaves a plain copy beside it
+            # Playing a compressed bag leaves a plain copy beside it.
+            stems.setdefault(name[1], file)
     names = [next(filter(None, (form.fullmatch(stem) for form in _SPLITS))) for stem in stems]
     splits = {int(name["split"] or -1): stems[name.string] for name in names}
     if len(splits) < len(names) or len({name["bag"] for name in names}) > 1:

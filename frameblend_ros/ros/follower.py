@@ -100,7 +100,7 @@ class Follower:
         self._missing_type = ""
 
         def deliver(message: Any) -> None:
-            self.received = self.received + 1
+            self.received += 1
             self._heard = monotonic()
             self._callback(message, message_type)
 

@@ -24,9 +24,8 @@ class Fetched(NamedTuple):
         return self.value
 
 
-Task = (
-    Question | Lookup | Erasure | Browse | int | None
-)  # an id asks for its keyframe, None for a reset
+# An id asks for its keyframe, and None for a reset.
+Task = Question | Lookup | Erasure | Browse | int | None
 Reply = Answer | Finding | Fetched
 
 

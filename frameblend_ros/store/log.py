@@ -10,9 +10,8 @@ from pathlib import Path
 import numpy as np
 
 MAGIC = b"\x89FBr"
-HEADER = struct.Struct(
-    "<4sIqQ"
-)  # the magic, the CRC-32 of all that follows, the id, the data's size
+# The magic, the CRC-32 of all that follows, the id and the data's size.
+HEADER = struct.Struct("<4sIqQ")
 CONTENTS = np.dtype([("id", "<i8"), ("log", "<i4"), ("offset", "<u4"), ("size", "<u4")])
 _CHECKED_FROM = 8
 
