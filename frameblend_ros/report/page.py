@@ -18,6 +18,7 @@ WIDTH = 640  # of the route's drawing
 MAX_HEIGHT = 300
 MARGIN = 24
 PIN = 16
+JOINED_SECONDS = 20  # a line between poses further apart would be a way that nobody went
 
 
 class Drawing(NamedTuple):
@@ -66,7 +67,11 @@ def _drawing(shift: Shift) -> Drawing:
     height = extent[1] * scale + 3 * MARGIN
     middle = (points.min(0) + points.max(0)) / 2
     drawn = (points - middle) * (scale, -scale) + (WIDTH / 2, (height - MARGIN) / 2)
-    ends = np.searchsorted([at.t for at in shift.route], [end for _, end in shift.coverage.gaps])
+    times = [at.t for at in shift.route]
+    ends = np.union1d(
+        np.searchsorted(times, [end for _, end in shift.coverage.gaps]),
+        np.flatnonzero(np.diff(times) > JOINED_SECONDS) + 1,
+    )
     strokes = [_stroke(part) for part in np.split(drawn[: len(route)], ends)]
     pins: list[tuple[float, float, int, bool]] = []
     placed = zip(drawn[len(route) :].tolist(), marks, strict=True)
@@ -81,4 +86,5 @@ def _drawing(shift: Shift) -> Drawing:
 
 
 def _stroke(points: Sequence[np.ndarray] | np.ndarray) -> str:
-    return " ".join(f"{x:.1f},{y:.1f}" for x, y in points)
+    """The first point comes twice, so that a lone one is drawn as a dot."""
+    return " ".join(f"{x:.1f},{y:.1f}" for x, y in (*points[:1], *points))

@@ -5,13 +5,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
+import numpy as np
+
 from frameblend_ros.errors import UserError
-from frameblend_ros.records import Coverage, Evidence, Finding, Lookup, Question, Status
+from frameblend_ros.records import Browse, Coverage, Evidence, Finding, Lookup, Question, Status
 from frameblend_ros.service.overview import Waypoint
 from frameblend_ros.service.source import Source
 
 OUTLINE_QUESTION = "What have you seen?"
 OUTLINE_TOKENS = 192
+ROUTE_POINTS = 256
 _WITHOUT_TIME = re.compile(r"^[\d: ]*(days?, [\d:]+ )?(on \d+ \w+ )?")
 
 
@@ -52,5 +55,17 @@ def gather(source: Source, things: Sequence[str], since: float = 0, until: float
     names = (_WITHOUT_TIME.sub("", line) for line in lines)
     outline = list(zip(answer.evidence, names, strict=False))
     covered = answer.coverage
-    route = [at for at in source.overview().path if covered.start <= at.t <= covered.end]
-    return Shift(source.state().name, findings, covered, outline, route)
+    return Shift(source.state().name, findings, covered, outline, _route(source, covered))
+
+
+def _route(source: Source, covered: Coverage) -> list[Waypoint]:
+    """The overview spreads its poses over the whole mission, which leaves few for a part of it."""
+    path = source.overview().path
+    route = {at.t: at for at in path if covered.start <= at.t <= covered.end}
+    if 2 * len(route) < len(path):
+        count = min(ROUTE_POINTS, 2 + round(covered.end - covered.start))
+        for t in np.linspace(covered.start, covered.end, count).tolist():
+            seen = source.browse(Browse(t))
+            if seen.pose and seen.pose.frame_id == path[0].pose.frame_id:
+                route[seen.t] = Waypoint(seen.t, seen.pose)
+    return sorted(route.values())

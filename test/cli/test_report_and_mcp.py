@@ -4,12 +4,15 @@ import asyncio
 import base64
 import csv
 import sys
+from contextlib import closing
 
 import pytest
 
 from frameblend_ros.cli.main import main
 from frameblend_ros.records import Evidence, Finding, Position, Sighting, Verdict
+from frameblend_ros.report.shift import gather
 from frameblend_ros.report.spreadsheet import render_csv
+from frameblend_ros.service.local import LocalSource
 
 
 @pytest.fixture
@@ -37,6 +40,18 @@ def test_a_report_is_one_file_in_which_a_things_name_stays_text(mission, tmp_pat
     page = out.read_text()
     assert "&lt;script&gt;box" in page and "<script" not in page and "<polyline" in page
     assert "Watched for 8 seconds, with no gaps" in page
+
+
+def test_a_short_shift_of_a_long_mission_keeps_its_route(
+    make_engine, tiny_settings, tmp_path, monkeypatch
+):
+    monkeypatch.setattr("frameblend_ros.service.overview.MAX_WAYPOINTS", 4)
+    make_engine(seen=40, mission_dir=tmp_path).close()
+    settings = tiny_settings.updated({"mission_dir": tmp_path})
+    with closing(LocalSource("patrol", None, settings)) as source:
+        source.wait_until_ready()
+        route = gather(source, [], since=10, until=18).route
+    assert [(at.t, at.pose.x) for at in route] == [(t, t) for t in range(10, 19, 2)]
 
 
 def test_the_sdks_client_lists_the_tools_and_calls_each(mission):

@@ -34,7 +34,7 @@ def test_the_whole_hour_is_read_and_drawn_with_few_elements(ready):
     expect(values).to_contain_text(
         re.compile(r"frames1801.*time per frame\d+ ms.*host[\d.]+ MiB.*frames dropped0")
     )
-    assert 400 < ready.locator(".route").evaluate("line => line.points.length") <= MAX_WAYPOINTS + 1
+    assert 400 < ready.locator(".route").get_attribute("d").count("L") <= MAX_WAYPOINTS
     assert ready.locator("#track *, #plot *").count() < 100
 
 

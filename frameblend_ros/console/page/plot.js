@@ -6,6 +6,7 @@ import { byId, setText, svg } from "./dom.js";
 const [WIDTH, HEIGHT, MARGIN] = [320, 190, 24];
 const LEAST_METRES = 2; // so that a parked robot's jitter does not fill the plot
 const GRID_PIXELS = 28;
+const JOINED_SECONDS = 20; // a line between poses further apart would be a way that nobody went
 const PIN_PIXELS = 18; // a marker that would cover a better one is only a dot
 
 export function drawPlot({ path: { points, frame_id }, places, floor }, answer) {
@@ -23,12 +24,17 @@ export function drawPlot({ path: { points, frame_id }, places, floor }, answer) 
     grid(place({ x: 0, y: 0 }), metres * scale),
     ...(ours(floor?.origin) ? [floorPlan(floor, place(floor.origin), scale)] : []),
     ...areas.map(({ name, corners }) => area(name, corners.map(place))),
-    svg("polyline", { class: "route", points: points.map(place).join(" ") }),
+    route(points, place),
     dot("start", place(points[0])),
     dot("robot", place(points.at(-1))),
     ...markers(frames, place),
     ...things.map((at, i) => thing(things.length > 3 && i ? "" : answer.thing, place(at))),
   );
+}
+
+function route(points, place) {
+  const joined = (i) => i && points[i].t - points[i - 1].t <= JOINED_SECONDS;
+  return svg("path", { class: "route", d: points.map((at, i) => (joined(i) ? `L${place(at)}` : `M${place(at)}h0`)).join("") });
 }
 
 const degrees = ({ qx, qy, qz, qw }) => (Math.atan2(2 * (qw * qz + qx * qy), 1 - 2 * (qy ** 2 + qz ** 2)) * 180) / Math.PI;
