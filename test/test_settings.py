@@ -66,3 +66,7 @@ def test_the_settings_page_is_current(capsys):
 @pytest.mark.parametrize("path", sorted(CONFIG.rglob("*.yaml")), ids=lambda path: path.stem)
 def test_shipped_configs_are_valid(path):
     assert read_config(path) and Settings().updated(read_config(path))
+
+
+def test_a_pasted_space_in_a_list_is_a_plain_one():
+    assert Settings(watch="person,\xa0open\xa0door ").watched == ("person", "open door")

@@ -2,7 +2,6 @@
 
 import argparse
 import importlib
-import io
 import logging
 import sys
 
@@ -29,8 +28,6 @@ def main(argv: list[str] | None = None) -> int:
     argv = sys.argv[1:] if argv is None else argv
     parser = argparse.ArgumentParser(prog="frameblend", description="A robot's visual memory.")
     subparsers = parser.add_subparsers(dest="command", required=True)
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")  # a locale may lack a question's letters
     logging.basicConfig(format="%(message)s")
     logging.getLogger("frameblend_ros").setLevel(logging.INFO)
     try:
