@@ -8,6 +8,7 @@ from functools import cache
 
 import numpy as np
 import simsimd
+import torch
 
 PLANES = 3
 QUERY_PLANES = 5
@@ -82,7 +83,8 @@ class Query:
         """The query times each row of bits, read as plus and minus ones."""
         rows = np.ascontiguousarray(bits).reshape(-1, bits.shape[-1])
         distances = np.empty((len(planes), len(rows)), np.float32)
-        simsimd.cdist(planes, rows, "hamming", dtype="bin8", out=distances)
+        threads = torch.get_num_threads()  # simsimd sets OpenMP's count, which is torch's too
+        simsimd.cdist(planes, rows, "hamming", dtype="bin8", out=distances, threads=threads)
         weights = _weights(len(planes)) * np.float32(scale)
         products = np.einsum("p,pr->r", -2 * weights, distances) + self._width * weights.sum()
         return products.reshape(bits.shape[:-1])
@@ -93,7 +95,7 @@ def _floats(halves: np.ndarray) -> np.ndarray:
     return _ALL_HALVES.take(halves.view(np.uint16))
 
 
-_ALL_HALVES = np.nan_to_num(np.arange(2**16, dtype=np.uint16).view(np.float16).astype(np.float32))
+_ALL_HALVES = np.nan_to_num(np.arange(2**16, dtype=np.uint16).view(np.float16)).astype(np.float32)
 
 
 def _weights(planes: int) -> np.ndarray:
