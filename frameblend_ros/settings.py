@@ -40,7 +40,7 @@ class Settings:
     device: str = setting(AUTO, "cpu, cuda or cuda:N. auto takes CUDA when there is one")
     dtype: str = setting(
         AUTO,
-        "auto is bfloat16 on a GPU, int8 on an x86-64 CPU and float32 on other CPUs",
+        "auto is bfloat16 on a GPU, int8 on a CPU that has a kernel for it, and otherwise float32",
         choices=(AUTO, "float32", "bfloat16", "float16", "int8"),
     )
     fast_cuda: bool = setting(

@@ -8,6 +8,7 @@ import sys
 
 import PIL.Image
 import pytest
+import torch
 
 from frameblend_ros.cli import options
 from frameblend_ros.cli.main import main
@@ -31,9 +32,15 @@ def test_a_package_that_does_not_fit_gets_one_message_with_the_remedy(tmp_path, 
     assert "pip install -r" in result.stderr and error.split("'")[1] in result.stderr
 
 
-def test_on_arm_the_default_dtype_is_float32(monkeypatch):
+@pytest.mark.parametrize(
+    "library, dot, dtype",
+    [(True, True, "int8"), (True, False, "float32"), (False, True, "float32")],
+)
+def test_arm_uses_int8_only_where_it_has_a_kernel(monkeypatch, library, dot, dtype):
     monkeypatch.setattr(platform, "machine", lambda: "aarch64")
-    assert Runtime("cpu").precision == "float32"
+    monkeypatch.setattr(torch.backends.mkldnn, "is_acl_available", lambda: library)
+    monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: {"dot": dot})
+    assert Runtime("cpu").precision == dtype
 
 
 @pytest.mark.parametrize(

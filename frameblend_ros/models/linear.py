@@ -13,7 +13,7 @@ SPREAD_CHANNELS = 64
 LOW_ZERO = 16  # the level of zero, for inputs that are hardly ever below it
 SINGLE_STRIDE = 32  # that the width must be a multiple of, for the product of one token
 # Adding this rounds a float into its own lowest byte, which is several times faster to take.
-_LOW_BYTE = 2.0**23
+_LOW_BYTE = 1.5 * 2**23
 _PLAIN: tuple = (None, 1.0, 0, torch.float32, "none", [], "")  # no bias, and floats out
 
 
@@ -42,7 +42,12 @@ class Int8Linear:
 
     def __init__(self, weight: Tensor, bias: Tensor | None, floor: float | None = None) -> None:
         levels, scales = _quantised(weight)
-        zeros = torch.zeros(len(weight), dtype=torch.long)
+        # Arm's fast kernel takes only signed inputs, and one scale for all the weights.
+        self.kind = torch.int8 if _is_arm() else torch.uint8
+        self.late_scales = scales if _is_arm() else None
+        scales = torch.ones(1) if _is_arm() else scales
+        self.zero = torch.iinfo(self.kind).min + (128 if floor is None else LOW_ZERO)
+        zeros = torch.zeros(len(scales), dtype=torch.long)
         self.packed = torch.ops.onednn.qlinear_prepack(levels, None), scales, zeros
         self.floor = floor
         self.bias = torch.zeros(len(weight)) if bias is None else bias
@@ -51,14 +56,16 @@ class Int8Linear:
         """`x` is overwritten if there is a `floor`."""
         if self.floor is None:
             step = torch.maximum(x.amax(1, True), -x.amin(1, True)).clamp_(min=1e-12).div_(127)
-            levels = (x * step.reciprocal()).add_(_LOW_BYTE + 128)
+            levels = x * step.reciprocal()
         else:
             # Zero must be a level, since most inputs are close to it.
             step = x.amax(1, True).div_(255 - LOW_ZERO).clamp_(min=-self.floor / LOW_ZERO)
-            levels = x.mul_(step.reciprocal()).add_(_LOW_BYTE + LOW_ZERO)
-        zero = 128 if self.floor is None else LOW_ZERO
-        inputs = levels.view(torch.int32).to(torch.uint8), 1.0, zero
-        y = torch.ops.onednn.qlinear_pointwise.default(*inputs, *self.packed, *_PLAIN)
+            levels = x.mul_(step.reciprocal())
+        levels = levels.add_(_LOW_BYTE + self.zero).view(torch.int32).to(self.kind)
+        y = torch.ops.onednn.qlinear_pointwise.default(
+            levels, 1.0, self.zero, *self.packed, *_PLAIN
+        )
+        y = y if self.late_scales is None else y.mul_(self.late_scales)
         y = torch.addcmul(self.bias, y, step, out=y)
         return y if residual is None else y.add_(residual)
 
@@ -116,9 +123,15 @@ def _hadamard(size: int) -> Tensor:
 
 
 def int8_available() -> bool:
-    """torch's Arm builds list the same operators, but fail to run them."""
+    """On Arm it takes the dot-product instructions, and a torch with Arm's Compute Library."""
+    if _is_arm():
+        return torch.backends.mkldnn.is_acl_available() and torch.cpu.get_capabilities()["dot"]
     x86 = platform.machine().lower() in ("x86_64", "amd64")
     return x86 and torch.backends.mkldnn.is_available()
+
+
+def _is_arm() -> bool:
+    return platform.machine() == "aarch64"
 
 
 def has_avx512(extension: str) -> bool:

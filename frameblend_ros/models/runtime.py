@@ -41,7 +41,10 @@ class Runtime:
         elif dtype == AUTO:
             dtype = "int8" if int8_available() else "float32"
         if dtype == "int8" and (self.cuda or not int8_available()):
-            raise UserError("dtype int8 needs an x86-64 CPU. Use dtype auto.")
+            raise UserError(
+                "dtype int8 needs an x86-64 CPU, or an Arm one with dot-product instructions and "
+                "PyPI's torch. Use dtype auto."
+            )
         if not self.cuda:
             keep_freed_memory()
         self.cores = Cores()

@@ -61,7 +61,7 @@ def test_answers_equal_generate(make_engine, family):
 @pytest.mark.parametrize("dtype, bound", [("int8", 0.15), ("bfloat16", 0.1), ("float16", 0.02)])
 def test_reduced_precision_stays_close(make_engine, dtype, bound):
     if dtype == "int8" and not int8_available():
-        pytest.skip("int8 needs an x86-64 CPU")
+        pytest.skip("this CPU has no int8 kernel")
     engine = make_engine(seen=4, paper=True, dtype=dtype, **UNLIMITED)
     expected = transformers_logits(engine, frames(4), QUESTION)
     assert 0 < relative_error(first_logits(engine, QUESTION), expected) < bound

@@ -1,6 +1,7 @@
 """8-bit products, on this CPU and on one without VNNI."""
 
 import os
+import platform
 import subprocess
 import sys
 from pathlib import Path
@@ -11,7 +12,7 @@ from oracles import relative_error
 
 from frameblend_ros.models.linear import Int8Linear, SpreadInt8Linear, int8_available
 
-pytestmark = pytest.mark.skipif(not int8_available(), reason="int8 needs an x86-64 CPU")
+pytestmark = pytest.mark.skipif(not int8_available(), reason="this CPU has no int8 kernel")
 ONLY_AVX2 = {
     "ATEN_CPU_CAPABILITY": "avx2",
     "ONEDNN_MAX_CPU_ISA": "AVX2",
@@ -26,6 +27,15 @@ def test_the_largest_products_do_not_overflow(kind, width):
     weight = torch.randn(32, width).sign()
     x = torch.cat([weight, weight.clamp(min=0)])
     assert relative_error(kind(weight, None)(x), x @ weight.T) < 0.025
+
+
+@pytest.mark.parametrize("floor", [None, -0.171])
+def test_arms_signed_inputs_and_late_scales_give_the_same_product(monkeypatch, floor):
+    torch.manual_seed(0)
+    x = torch.nn.functional.gelu(torch.randn(20, 128))
+    weight, bias = torch.randn(64, 128) * torch.rand(64, 1), torch.randn(64)
+    monkeypatch.setattr(platform, "machine", lambda: "aarch64")
+    assert relative_error(Int8Linear(weight, bias, floor)(x.clone()), x @ weight.T + bias) < 0.025
 
 
 def test_one_huge_activation_does_not_shift_the_many_near_zero():
