@@ -108,7 +108,7 @@ def write_bag(path, messages, storage="MCAP", compression=None):
 def write_video(path, pictures, milliseconds, codec="mpeg4", anticlockwise=0):
     with av.open(str(path), "w") as container:
         stream = container.add_stream(codec, rate=10)
-        stream.height, stream.width = pictures[0].shape[:2]
+        stream.codec_context.height, stream.codec_context.width = pictures[0].shape[:2]
         if path.suffix != ".avi":
             stream.codec_context.time_base = Fraction(1, 1000)
         if anticlockwise:

@@ -50,7 +50,7 @@ class Video(Recording):
         for file in self.files:
             with _open(file) as container:
                 stream = _stream(container, file)
-                stream.thread_type = "AUTO"
+                stream.codec_context.thread_type = "AUTO"
                 aspect = float(stream.sample_aspect_ratio or 1)
                 period_ns = round(SECOND / (stream.guessed_rate or 25))
                 for index, picture in enumerate(self._pictures(container, stream, file)):

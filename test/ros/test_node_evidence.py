@@ -41,7 +41,8 @@ def test_evidence_has_its_stamp_and_a_pose_that_can_be_a_goal(node, kind, reliab
 
 
 def test_a_frame_with_no_pose_near_it_gets_none(node):
-    camera = drive(node, node.followed_publisher(PoseStamped, "pose"), frames=1)
+    camera = drive(node, node.followed_publisher(PoseStamped, "pose"), frames=2)
+    # As the very first step, a minute sent in 60 ms would be read as stamps in milliseconds.
     camera.stamp = START + 60
     camera.show()
     assert [seen.has_pose for seen in node.query(since=59.0).evidence] == [False]
