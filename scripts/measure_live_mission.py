@@ -7,6 +7,7 @@ import argparse
 import itertools
 import os
 import time
+from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import closing
 from dataclasses import asdict
@@ -18,6 +19,7 @@ import psutil
 from frameblend_ros.cli.options import ASKING, add_settings, settings_from
 from frameblend_ros.evaluation.question_file import read_questions
 from frameblend_ros.evaluation.summary import percentiles
+from frameblend_ros.questions.planner import plan_of
 from frameblend_ros.recordings.opening import open_recording
 from frameblend_ros.records import Status
 from frameblend_ros.ros.client import Client
@@ -30,7 +32,7 @@ NAMESPACE = f"/live_{os.getpid()}"
 def measure(arguments: argparse.Namespace) -> None:
     settings = settings_from(arguments)
     cases = itertools.cycle(read_questions(arguments.questions))
-    latencies = []
+    times = defaultdict(list)
     launched = time.monotonic()
     with (
         open_recording(arguments.recording, settings) as recording,
@@ -43,19 +45,24 @@ def measure(arguments: argparse.Namespace) -> None:
         print(f"ready after {time.monotonic() - launched:.1f} s")
         playing = pool.submit(player.play)
         while wait([playing], arguments.every).not_done:
-            answer = client.query(next(cases).question)
+            question = next(cases).question
+            answer = client.query(question)
             if answer.status != Status.OK:
                 print(f"{answer.status.name}: {answer.message}")
                 continue
-            latencies.append(asdict(answer.latency))
+            for name in ("queue_ms", "ttft_ms", "total_ms"):
+                times[name].append(getattr(answer.latency, name))
+            # A question about the present waits for the frame that is being encoded.
+            about = "present" if plan_of(question).present else "past"
+            times[f"queue_ms about the {about}"].append(answer.latency.queue_ms)
         playing.result()
         client.wait_until_caught_up()
         for part, status in client.health().items():
             print(part, {entry.key: entry.value for entry in status.values})
         print(f"process: {psutil.Process(node.pid).memory_info().rss / 2**30:.2f} GiB")
-    for name in ("queue_ms", "ttft_ms", "total_ms"):
-        figures = percentiles([latency[name] for latency in latencies])
-        print(name, {key: round(value) for key, value in figures.items()}, f"of {len(latencies)}")
+    for name, values in times.items():
+        figures = percentiles(values)
+        print(name, {key: round(value) for key, value in figures.items()}, f"of {len(values)}")
 
 
 def main() -> None:
