@@ -53,7 +53,7 @@ def measure(arguments: argparse.Namespace) -> None:
             for name in ("queue_ms", "ttft_ms", "total_ms"):
                 times[name].append(getattr(answer.latency, name))
             # A question about the present waits for the frame that is being encoded.
-            about = "present" if plan_of(question).present else "past"
+            about = "present" if plan_of(question.text).present else "past"
             times[f"queue_ms about the {about}"].append(answer.latency.queue_ms)
         playing.result()
         client.wait_until_caught_up()
