@@ -4,6 +4,7 @@ from collections import deque
 from collections.abc import Callable, Generator, Sequence
 from contextlib import closing
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
@@ -89,14 +90,17 @@ class Client:
         self._timeout = timeout
         node = self._session.node
         self.node_name = name = full_name(node, node_name)
-        self._query = node.create_client(Query, f"{name}/query")
-        self._finder = node.create_client(Find, f"{name}/find")
-        self._picture = node.create_client(Picture, f"{name}/picture")
-        self._browse = node.create_client(srv.Browse, f"{name}/browse")
-        self._forget = node.create_client(Forget, f"{name}/forget")
-        self._parameters = node.create_client(SetParameters, f"{name}/set_parameters")
-        self._reset = node.create_client(Trigger, f"{name}/reset")
-        self._ask = ActionClient(node, Ask, f"{name}/ask", feedback_sub_qos_profile=qos.FEEDBACK)
+        connect = partial(node.create_client, qos_profile=qos.REQUESTS)
+        self._query = connect(Query, f"{name}/query")
+        self._finder = connect(Find, f"{name}/find")
+        self._picture = connect(Picture, f"{name}/picture")
+        self._browse = connect(srv.Browse, f"{name}/browse")
+        self._forget = connect(Forget, f"{name}/forget")
+        self._parameters = connect(SetParameters, f"{name}/set_parameters")
+        self._reset = connect(Trigger, f"{name}/reset")
+        self._ask = ActionClient(
+            node, Ask, f"{name}/ask", feedback_sub_qos_profile=qos.FEEDBACK, **qos.ACTION_SERVICES
+        )
 
     def query(self, question: Question | str) -> Answer:
         """Ask through the service."""

@@ -4,7 +4,7 @@ from rclpy.qos import DurabilityPolicy, QoSProfile
 
 from frameblend_ros.records import KEPT_ALERTS, MAX_ANSWER_TOKENS
 
-REQUESTS = QoSProfile(depth=1024)
+REQUESTS = QoSProfile(depth=1024)  # a client's queue also fills with the replies to other clients
 ANSWERS = QoSProfile(depth=100)
 FEEDBACK = QoSProfile(depth=MAX_ANSWER_TOKENS)
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)

@@ -166,3 +166,18 @@ def test_a_client_names_the_nodes_that_exist_when_its_own_does_not(node):
             return node.name in str(error.value)
 
         node.wait(suggests_the_node)
+
+
+@pytest.mark.parametrize("way", [Client.query, Client.ask])
+def test_a_slow_client_keeps_its_reply_among_those_to_others(node, camera, monkeypatch, way):
+    with Client(node.name, PATIENCE, PATIENCE) as client:
+        way(client, Question("Anyone there?", max_tokens=1))
+        wait = client._wait
+
+        def wait_after_others(*arguments):
+            for _ in range(20):
+                way(node.client, Question("Theirs?", max_tokens=1))
+            wait(*arguments)
+
+        monkeypatch.setattr(client, "_wait", wait_after_others)
+        assert way(client, Question("Mine?", max_tokens=1)).question == "Mine?"
