@@ -88,13 +88,13 @@ def test_a_refused_question_stays_in_the_box_with_the_reason(ready):
 @pytest.mark.parametrize("width, height", [(1280, 800), (768, 1024), (1024, 768), (360, 740)])
 def test_it_fits_each_screen_and_no_pins_overlap(ready, width, height):
     ready.set_viewport_size({"width": width, "height": height})
-    ask(ready, "W" * 300)
+    ask(ready, f"{width}" + "W" * 300)  # unlike the last, whose card is still there
     assert ready.evaluate("document.documentElement.scrollWidth") == width
     for part in ("#question", "#find", "#track", "#in"):
         expect(ready.locator(part)).to_be_in_viewport(ratio=0.99)
-    boxes = sorted(
-        (pin.bounding_box() for pin in ready.locator("#marks .pin").all()), key=lambda box: box["x"]
-    )
+    # In one step, since each redraw replaces the pins.
+    pins = "[...document.querySelectorAll('#marks .pin')].map(pin => pin.getBoundingClientRect())"
+    boxes = sorted(ready.evaluate(f"{pins}.map(box => box.toJSON())"), key=lambda box: box["x"])
     assert boxes and all(a["x"] + a["width"] <= b["x"] for a, b in pairwise(boxes))
     ready.locator("article .evidence button").first.click()
     for part in ("#large img", "#after"):
