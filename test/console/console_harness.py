@@ -42,8 +42,10 @@ def running(*arguments, **variables):
 def ask(page, question, status="ok"):
     """Type a question, and return its card once it has that status."""
     page.get_by_label("Question", exact=True).fill(question)
-    page.keyboard.press("Enter")
+    with page.expect_response("**/ask", timeout=PATIENCE * 1000) as reply:
+        page.keyboard.press("Enter")
     card = page.locator("article").first
+    expect(card).to_have_attribute("data-id", reply.value.text())  # an older one may read the same
     expect(card.locator(".question")).to_have_text(question)
     expect(card).to_have_attribute("data-status", status)
     return card

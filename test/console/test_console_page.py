@@ -9,6 +9,10 @@ from playwright.sync_api import expect
 
 from frameblend_ros.service.overview import MAX_WAYPOINTS
 
+# Found and measured in one step, unlike with `evaluate_all`, since each redraw replaces the pins.
+PIN_BOXES = """[...document.querySelectorAll("#marks .pin")]
+  .map((pin) => pin.getBoundingClientRect().toJSON())"""
+
 
 @pytest.fixture
 def page(page, console):
@@ -88,13 +92,11 @@ def test_a_refused_question_stays_in_the_box_with_the_reason(ready):
 @pytest.mark.parametrize("width, height", [(1280, 800), (768, 1024), (1024, 768), (360, 740)])
 def test_it_fits_each_screen_and_no_pins_overlap(ready, width, height):
     ready.set_viewport_size({"width": width, "height": height})
-    ask(ready, f"{width}" + "W" * 300)  # unlike the last, whose card is still there
+    ask(ready, "W" * 300)
     assert ready.evaluate("document.documentElement.scrollWidth") == width
     for part in ("#question", "#find", "#track", "#in"):
         expect(ready.locator(part)).to_be_in_viewport(ratio=0.99)
-    # In one step, since each redraw replaces the pins.
-    pins = "[...document.querySelectorAll('#marks .pin')].map(pin => pin.getBoundingClientRect())"
-    boxes = sorted(ready.evaluate(f"{pins}.map(box => box.toJSON())"), key=lambda box: box["x"])
+    boxes = sorted(ready.evaluate(PIN_BOXES), key=lambda box: box["x"])
     assert boxes and all(a["x"] + a["width"] <= b["x"] for a, b in pairwise(boxes))
     ready.locator("article .evidence button").first.click()
     for part in ("#large img", "#after"):

@@ -16,6 +16,7 @@ export const framesOf = (answer) =>
 export function drawCard(card, answer) {
   const part = (selector) => card.querySelector(selector);
   const pictured = framesOf(answer).filter(({ image }) => image);
+  card.dataset.id = answer.id;
   card.dataset.status = answer.done ? answer.status : "answering";
   card.dataset.verdict = answer.verdict ?? "";
   card.ariaBusy = !answer.done;
