@@ -1,10 +1,13 @@
 """What a robot's computer may lack: a package, a usable GPU, an x86 CPU or a network."""
 
+import json
 import os
 import platform
 import socket
 import subprocess
 import sys
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import PIL.Image
 import pytest
@@ -61,6 +64,31 @@ def test_auto_prefers_a_model_that_is_here(monkeypatch):
     monkeypatch.setattr(registry, "is_cached", lambda name: "500M" in name)
     assert "500M" in registry.choose_model(runtime)
     assert "7b" in registry.choose_model(runtime, prefer_cached=False)
+
+
+def test_a_timeout_that_means_never_still_reaches_the_hub(tmp_path):
+    class Hub(BaseHTTPRequestHandler):
+        def do_GET(self):
+            listing = self.path.startswith("/api/")
+            file = {"type": "file", "path": "config.json", "size": 2, "oid": "1" * 40}
+            info = {"id": "a/b", "sha": "0" * 40, "siblings": [{"rfilename": "config.json"}]}
+            body = json.dumps(([file] if "/tree/" in self.path else info) if listing else {})
+            self.send_response(200)
+            self.send_header("Content-Length", str(len(body)))
+            self.send_header("ETag", "1" * 40)
+            self.send_header("X-Repo-Commit", "0" * 40)
+            self.end_headers()
+            self.wfile.write(body.encode() if self.command == "GET" else b"")
+
+        do_HEAD = do_GET
+
+    never = {f"HF_HUB_{name}_TIMEOUT": "1500000000" for name in ("ETAG", "DOWNLOAD")}
+    with ThreadingHTTPServer(("127.0.0.1", 0), Hub) as hub:
+        threading.Thread(target=hub.serve_forever, daemon=True).start()
+        address = f"http://127.0.0.1:{hub.server_port}"
+        frameblend("download", "--model", "a/b", HF_ENDPOINT=address, HF_HOME=tmp_path, **never)
+        hub.shutdown()
+    assert [path.read_text() for path in tmp_path.rglob("snapshots/*/config.json")][:1] == ["{}"]
 
 
 @pytest.mark.real_model

@@ -21,6 +21,7 @@ log = logging.getLogger(__name__)
 
 SMALL_FILES = ["*.json", "*.txt", "*.model"]
 ALL_FILES = [*SMALL_FILES, "model*.safetensors"]
+LONGEST_TIMEOUT = 2**31 // 1000  # seconds; more overflows epoll in the Hub's client
 
 
 class Checkpoint(NamedTuple):
@@ -122,13 +123,16 @@ def _find(name: str, patterns: list[str], is_enough: Callable[[Path], bool]) -> 
     if isinstance(cached, str) and is_enough(Path(cached).parent):
         return Path(cached).parent
     log.info("Downloading %s", name)
+    hub = huggingface_hub.constants
+    hub.HF_HUB_ETAG_TIMEOUT = min(hub.HF_HUB_ETAG_TIMEOUT, LONGEST_TIMEOUT)
+    hub.HF_HUB_DOWNLOAD_TIMEOUT = min(hub.HF_HUB_DOWNLOAD_TIMEOUT, LONGEST_TIMEOUT)
     try:
         return Path(huggingface_hub.snapshot_download(name, allow_patterns=patterns))
     except Exception as error:  # the Hub's and its HTTP client's errors share no base
         raise UserError(
             f"Cannot download {name}: {str(error).strip().splitlines()[0]}\n"
             f"Check the name. With a network, `frameblend download` puts it in "
-            f"{huggingface_hub.constants.HF_HUB_CACHE}; a folder that holds a copy works too."
+            f"{hub.HF_HUB_CACHE}; a folder that holds a copy works too."
         ) from error
 
 
