@@ -46,7 +46,7 @@ def best_matches(
     count = 2 * settings.retrieve_frames
     chosen = _distinct_matches(matches, indexes, keyframes, settings.match_margin, count)
     chosen = np.union1d(chosen, np.arange(max(0, len(keyframes) - recent), len(keyframes)))
-    return Focus(keyframes[chosen], standardised(matches)[chosen], recent)
+    return Focus(keyframes[chosen], standardised(matches)[torch.from_numpy(chosen)], recent)
 
 
 def _distinct_matches(

@@ -62,6 +62,7 @@ class Recall:
         if focus.scores is None:
             scores = np.bincount(owners, votes.numpy())[own]
         else:
-            scores = (focus.scores[rows] - focus.scores[rows].max()).exp().numpy()
+            logits = focus.scores.numpy()[rows]
+            scores = np.exp(logits - logits.max())
         best = np.lexsort((first_rank[own], -scores))
         return [(int(focus.keyframes[rows[i]]), float(scores[i] / scores.max())) for i in best]
