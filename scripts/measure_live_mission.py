@@ -35,11 +35,11 @@ def measure(arguments: argparse.Namespace) -> None:
     times = defaultdict(list)
     launched = time.monotonic()
     with (
+        ThreadPoolExecutor(1) as pool,  # outermost, so that an error closes the player first
         open_recording(arguments.recording, settings) as recording,
         node_process(asdict(settings) | {"image_topic": "image"}, NAMESPACE) as node,
         closing(Player(recording, f"{NAMESPACE}/image", f"{NAMESPACE}/pose")) as player,
         Client(f"{NAMESPACE}/frameblend") as client,
-        ThreadPoolExecutor(1) as pool,
     ):
         player.wait_for_subscriber(give_up=lambda: node.poll() is not None)
         print(f"ready after {time.monotonic() - launched:.1f} s")

@@ -81,6 +81,8 @@ class CompressingMemory(Memory):
         return ~self.holds(blocks)
 
     def append(self, block: int, embeddings: Tensor) -> None:
+        # First, since a question may interrupt it, and must find the cache as it was.
+        prefilled = self.window.prefill(embeddings) if self.window else None
         size = self.block_tokens
         grain = self.backbone.layout.grain
         offsets = torch.arange(size, device=self.kv.device)[:, None]
@@ -90,8 +92,8 @@ class CompressingMemory(Memory):
         self.places[:, new] = after + offsets
         self.length += size
         self.held = np.append(self.held, block)
-        if self.window:
-            kv, self.queries = self.window.prefill(embeddings)
+        if prefilled:
+            kv, self.queries = prefilled
             self.kv[:, new] = kv
         else:
             self._prefill_on_cache(embeddings, new)

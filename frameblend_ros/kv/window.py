@@ -75,6 +75,7 @@ class Window:
         slots = torch.arange(-len(hidden), 0, device=hidden.device) + bounds[1]
         kv, last_queries = self.prefilled
         for layer, cache, sinks in zip(decoder.layers, self.cache, self.sinks, strict=True):
+            self.backbone.runtime.between_layers()
             qkv = layer.project(hidden)
             kv[layer.index] = decoder.raw_kv(qkv)
             last_queries[layer.index] = qkv[-last_queries.shape[1] :, : decoder.heads]

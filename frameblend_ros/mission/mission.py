@@ -94,8 +94,8 @@ class Mission:
     def remembered(self, keyframes: np.ndarray) -> np.ndarray:
         """Those of the sorted keyframes that the memory can show the model."""
         blocks = self.timeline.blocks_of(keyframes)
-        held = self.memory.holds(blocks) | (blocks == self.prefill.block)
-        return self.searchable(keyframes[held])
+        lent = (blocks == self.prefill.block) & bool(self.prefill.waiting)
+        return self.searchable(keyframes[self.memory.holds(blocks) | lent])
 
     def searchable(self, keyframes: np.ndarray) -> np.ndarray:
         return keyframes[self.pictures.holds(keyframes) & self.indexes.has_scene(keyframes)]

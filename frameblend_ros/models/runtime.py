@@ -57,7 +57,7 @@ class Runtime:
         self.attention = FlashAttention() if self.fast else Attention()
 
     def between_layers(self) -> None:
-        """A tower holds no state there, so that on a CPU other work may come in between."""
+        """A frame has changed nothing there, so on a CPU a question may come in between."""
         if not self.cuda:
             self.cores.adapt()
             self.meanwhile()
