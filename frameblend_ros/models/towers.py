@@ -65,14 +65,16 @@ class EncoderLayer:
         self.up = runtime.linear(mlp.fc1)
         self.down = runtime.linear(mlp.fc2, floor=GELU_FLOOR)
 
-    def __call__(self, hidden: Tensor) -> Tensor:
+    def attend(self, hidden: Tensor) -> Tensor:
         qkv = self.qkv(self.attention_norm(hidden)).view(1, len(hidden), 3, self.heads, -1)
         if self.round_attention and len(hidden) >= MANY_PATCHES:
             attended = attend_in_bfloat16(*qkv[0].permute(1, 2, 0, 3))
         else:
             queries, keys, values = qkv.permute(2, 0, 3, 1, 4)
             attended = scaled_dot_product_attention(queries, keys, values, is_causal=self.causal)[0]
-        hidden = self.output(attended.transpose(0, 1).flatten(1), hidden)
+        return self.output(attended.transpose(0, 1).flatten(1), hidden)
+
+    def feed_forward(self, hidden: Tensor) -> Tensor:
         return self.down(self.activate(self.up(self.mlp_norm(hidden))), hidden)
 
 
@@ -85,8 +87,9 @@ class Encoder:
 
     def __call__(self, hidden: Tensor) -> Tensor:
         for layer in self.layers:
-            self.runtime.between_layers()
-            hidden = layer(hidden)
+            for half in (layer.attend, layer.feed_forward):
+                self.runtime.between_layers()
+                hidden = half(hidden)
         return hidden
 
 

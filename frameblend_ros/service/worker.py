@@ -256,21 +256,17 @@ class Worker:
         self._take_stock(engine)
 
     def _interrupt(self, frame: Frame, engine: "Engine", began: float) -> None:
-        """Serve a request in the middle of a frame, unless it needs that frame or a later one."""
+        """Serve a request in mid-frame. One about the past may go without one sampled frame."""
         if not self.backlog.requests or monotonic() - began < QUICK_FRAME_SECONDS:
             return
         recent = self._newest and frame.t - self._newest[1] < 2 / self.settings.fps
         with self._changed:
             requests = self.backlog.requests
             task = requests[0].task if requests else None
-            behind = any(not waiting.glance for _, waiting in self.backlog.frames)
-            if behind or not recent or not isinstance(task, Question | Lookup | Browse | int):
+            unseen = sum(not waiting.glance for _, waiting in [(0, frame), *self.backlog.frames])
+            if unseen > 1 or not recent or not isinstance(task, Question | Lookup | Browse | int):
                 return
-            if (
-                isinstance(task, Question)
-                and not frame.glance
-                and engine.is_about_the_present(task)
-            ):
+            if unseen and isinstance(task, Question) and engine.is_about_the_present(task):
                 return
             self._running = request = requests.popleft()
         self._do(request, engine)
@@ -308,6 +304,7 @@ class Worker:
         timeline = engine.mission.timeline
         with self._changed:
             waiting = [f.t for at, f in self.backlog.frames if at < request.queued and not f.glance]
+        waiting = [] if self._observing else waiting  # it interrupts, so it needs none of them
         if not len(timeline) or not (least or waiting):
             return 0
         if self._newest is None:  # it is from before a restart

@@ -40,4 +40,4 @@ def test_the_prefill_can_be_interrupted_at_every_layer(make_engine):
     backbone = engine.memory.backbone
     calls = []
     engine.observe(list(frames(3))[-1], lambda: calls.append(None))
-    assert len(calls) == len(backbone.tower.encoder.layers) + len(backbone.decoder.layers)
+    assert len(calls) == 2 * len(backbone.tower.encoder.layers) + len(backbone.decoder.layers)

@@ -124,6 +124,33 @@ def test_only_a_question_about_the_past_interrupts_a_frame(worker, monkeypatch, 
     assert worker.stats.frames == 2
 
 
+@pytest.mark.parametrize(
+    ("text", "sampled", "frames"),
+    [("What was there?", [2], 1), ("What was there?", [2, 4], 2), ("What do you see now?", [2], 2)],
+)
+def test_a_question_about_the_past_goes_without_one_frame_at_most(
+    worker, monkeypatch, text, sampled, frames
+):
+    wait(lambda: worker.idle)
+    monkeypatch.setattr("frameblend_ros.service.worker.QUICK_FRAME_SECONDS", 0)
+    between_layers = Runtime.between_layers
+    replies = []
+
+    def asked_in_mid_glance(runtime):
+        if not replies:
+            for t in sampled:
+                worker.observe(frame(t))
+            replies.append(worker.ask(Question(text, max_tokens=2)))
+        between_layers(runtime)
+
+    monkeypatch.setattr(Runtime, "between_layers", asked_in_mid_glance)
+    worker.observe(replace(frame(1), glance=True))
+    wait(lambda: replies)
+    answer = replies[0].result(PATIENCE)
+    assert (answer.status, answer.frames) == (Status.OK, frames)
+    assert answer.coverage.end <= 2 * frames
+
+
 def test_a_glance_never_keeps_a_sampled_frame_waiting():
     backlog = Backlog(2)
     for t in range(4):
