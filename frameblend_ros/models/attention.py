@@ -30,8 +30,7 @@ class Attention:
             grouped = queries.view(1, keys.shape[1], -1, size)
             if queries.is_cuda:
                 return scaled_dot_product_attention(grouped, keys, values).reshape(1, -1)
-            weights = torch.bmm(grouped[0] * size**-0.5, keys[0].mT).softmax(-1)
-            return torch.bmm(weights, values[0]).view(1, -1)
+            return attend_once(grouped[0], keys[0], values[0]).view(1, -1)
         by_head = queries.transpose(0, 1)[None]
         if queries.is_cuda:  # not every fused kernel takes grouped heads, or a dense mask
             group = by_head.shape[1] // keys.shape[1]
@@ -122,6 +121,12 @@ def _flash(
     runs = whole(len(queries), queries.device) if runs is None else runs
     lengths = (runs, bounds, len(queries) // (len(runs) - 1), len(cache))
     return _flash_operator(queries, *cache.unbind(1), *lengths, 0.0, causal, False, **sides)[:2]
+
+
+def attend_once(grouped: Tensor, keys: Tensor, values: Tensor) -> Tensor:
+    """One token on a CPU. Each is [KV heads, its queries or slots, head size]."""
+    weights = torch.bmm(grouped * grouped.shape[-1] ** -0.5, keys.mT).softmax(-1)
+    return torch.bmm(weights, values)
 
 
 def merge(first: Tensor, first_log: Tensor, second: Tensor, second_log: Tensor) -> Tensor:

@@ -8,6 +8,7 @@ from torch import Tensor
 
 from frameblend_ros.models.attention import whole
 from frameblend_ros.models.backbone import Backbone
+from frameblend_ros.models.one_token import OneToken
 from frameblend_ros.models.positions import Rotation, rotate
 
 NO_TOKEN = -1  # the id of a slot that has no source embedding
@@ -60,6 +61,8 @@ class Context:
         self.poll: Callable[[], None] = lambda: None  # between layers; raises to end a question
         self.overwrite_slots = self.runtime.fused(overwrite)
         self.graphed_text = self.runtime.graphed(self._run_text)
+        int8 = self.runtime.precision == "int8"
+        self.one_token = OneToken(self.decoder, self.caches) if int8 else None
         # Each step's outputs are copied before the next runs, so all can share their memory.
         pool = torch.cuda.graph_pool_handle() if self.runtime.fast else None
         self.graphed_probes = {
@@ -177,8 +180,12 @@ class Context:
     def extend(self, text: Tensor) -> Tensor:
         """Append text embeddings, and return the logits [vocabulary] after the last."""
         count = len(text)
-        counters = torch.tensor([self.text_length, count - 1, *self.text_slots])
+        earlier = self.text_length
         self.text_length += count
+        if self.one_token and count == 1:
+            rotation = self.decoder.rope.at(self.text_positions[:, None] + earlier)
+            return self.one_token(text, [slot + earlier for slot in self.text_slots], rotation)
+        counters = torch.tensor([earlier, count - 1, *self.text_slots])
         if not self.runtime.fast or count > GRAPHED_LENGTHS[-1]:
             return self._run_text(text, counters.to(text.device))
         length = next(length for length in GRAPHED_LENGTHS if length >= count)

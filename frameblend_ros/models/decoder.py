@@ -50,7 +50,7 @@ class Layer:
 
     def project(self, hidden: Tensor) -> Tensor:
         """Return unrotated [tokens, query heads + key heads + value heads, head size]."""
-        return self.qkv(self.attention_norm(hidden)).view(hidden.shape[0], -1, self.head_size)
+        return self.qkv(self.attention_norm(hidden)).reshape(hidden.shape[0], -1, self.head_size)
 
     def finish(self, hidden: Tensor, attended: Tensor) -> Tensor:
         hidden = self.output(attended, hidden)

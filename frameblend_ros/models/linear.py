@@ -6,12 +6,12 @@ import platform
 from typing import Protocol
 
 import numpy as np
+import simsimd
 import torch
 from torch import Tensor
 
 SPREAD_CHANNELS = 64
 LOW_ZERO = 16  # the level of zero, for inputs that are hardly ever below it
-SINGLE_STRIDE = 32  # that the width must be a multiple of, for the product of one token
 # Adding this rounds a float into its own lowest byte, which is several times faster to take.
 _LOW_BYTE = 1.5 * 2**23
 _PLAIN: tuple = (None, 1.0, 0, torch.float32, "none", [], "")  # no bias, and floats out
@@ -80,36 +80,48 @@ class SpreadInt8Linear:
     def __init__(self, weight: Tensor, bias: Tensor | None) -> None:
         self.rotation = _hadamard(math.gcd(weight.shape[1], SPREAD_CHANNELS))
         self.linear = Int8Linear(turned := self._spread(weight), bias)
-        self.bias = bias
-        # One token is bound by reading the weights, where oneDNN's packed product is slow to start.
-        self.has_vnni = has_avx512("vnni")
-        plain = turned if self.has_vnni else weight
-        scales = torch.maximum(plain.amax(1), -plain.amin(1)).clamp_(min=1e-12).div_(126)
-        self.scales = scales if self.has_vnni else scales.bfloat16()
-        self.levels = (plain / self.scales.float()[:, None]).round_().to(torch.int8)
+        self.one_token = OneTokenLinear(turned, bias, self.rotation)
 
     def __call__(self, x: Tensor, residual: Tensor | None = None) -> Tensor:
-        if x.shape[0] > 1 or x.shape[1] % SINGLE_STRIDE:
-            return self.linear(self._spread(x), residual)
-        y = self._of_one_token(x)
-        y = y if self.bias is None else y.add_(self.bias)
-        return y if residual is None else y.add_(residual)
-
-    def _of_one_token(self, x: Tensor) -> Tensor:
-        if not self.has_vnni:
-            return torch._weight_int8pack_mm(x.bfloat16(), self.levels, self.scales).float()
-        # NumPy takes a third of torch's time over so few numbers.
-        turned = (x.numpy().reshape(-1, self.rotation.shape[0]) @ self.rotation.numpy()).reshape(
-            1, -1
-        )
-        step = np.abs(turned).max() / 127 + np.float32(1e-12)
-        with np.errstate(invalid="ignore"):  # a NaN comes out through `step`
-            levels = torch.from_numpy(np.rint(turned / step).astype(np.int8))
-        sums = torch._int_mm(levels, self.levels.T).numpy()
-        return torch.from_numpy(sums.astype(np.float32) * (self.scales.numpy() * step))
+        if x.shape[0] == 1 and residual is None:
+            return torch.from_numpy(self.one_token(x.numpy()))
+        return self.linear(self._spread(x), residual)
 
     def _spread(self, x: Tensor) -> Tensor:
         return torch.mm(x.reshape(-1, self.rotation.shape[0]), self.rotation).view(x.shape)
+
+
+class OneTokenLinear:
+    """Bound by reading the weights, where oneDNN's packed product is slow to start."""
+
+    def __init__(self, turned: Tensor, bias: Tensor | None, rotation: Tensor) -> None:
+        scales = torch.maximum(turned.amax(1), -turned.amin(1)).clamp_(min=1e-12).div_(126)
+        self.levels = (turned / scales[:, None]).round_().to(torch.int8).numpy()
+        self.scales = scales.numpy()
+        self.bias = None if bias is None else bias.numpy()
+        self.rotation = rotation.numpy()
+        self.columns = torch.from_numpy(self.levels).T if has_avx512("vnni") else None
+
+    def __call__(self, x: np.ndarray, residual: np.ndarray | None = None) -> np.ndarray:
+        turned = x.reshape(-1, len(self.rotation)).dot(self.rotation).reshape(1, -1)
+        step = float(np.abs(turned).max()) / 127 + 1e-12
+        if not math.isfinite(step):
+            return np.full((1, len(self.levels)), np.nan, np.float32)
+        turned /= step
+        y = self._sums(np.rint(turned, out=turned).astype(np.int8))
+        y *= self.scales * step
+        if self.bias is not None:
+            y += self.bias
+        if residual is not None:
+            y += residual
+        return y
+
+    def _sums(self, levels: np.ndarray) -> np.ndarray:
+        if self.columns is not None:  # without VNNI, this takes six times as long as simsimd
+            return torch._int_mm(torch.from_numpy(levels), self.columns).numpy().astype(np.float32)
+        sums = np.empty((1, len(self.levels)), np.float32)
+        simsimd.cdist(levels, self.levels, "dot", out=sums, threads=torch.get_num_threads())
+        return sums
 
 
 @functools.cache

@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 import torch
 from oracles import relative_error
+from tiny_models import FAMILIES
 
 from frameblend_ros.models.linear import Int8Linear, SpreadInt8Linear, int8_available
 
@@ -54,6 +55,30 @@ def test_huge_channels_leave_the_others_their_precision():
     weight[:, 7] /= 100
     plain, spread = (kind(weight, None)(x) for kind in (Int8Linear, SpreadInt8Linear))
     assert relative_error(spread, x @ weight.T) < relative_error(plain, x @ weight.T) / 2
+
+
+@pytest.mark.parametrize("width", [7, 63, 64, 576])
+def test_one_token_gets_the_product_its_bias_and_its_residual(width):
+    torch.manual_seed(width)
+    weight, bias = torch.randn(33, width).sign(), torch.randn(33) * width**0.5
+    x, residual = weight[:1], torch.randn(1, 33) * width**0.5
+    y = SpreadInt8Linear(weight, bias).one_token(x.numpy(), residual.numpy())
+    assert relative_error(torch.from_numpy(y), x @ weight.T + bias + residual) < 0.025
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+def test_decoding_token_by_token_follows_float32_where_layers_differ(make_engine, family):
+    def logits(dtype):
+        memory = make_engine(family, dtype=dtype, scene_index="none").memory
+        context, decoder = memory.context, memory.backbone.decoder
+        generator = torch.Generator().manual_seed(0)
+        for layer in range(len(decoder.layers)):
+            context.video(layer, 3 + 5 * layer).normal_(generator=generator)
+            context.arrange(layer, torch.arange(3 + 5 * layer)[:, None])
+        context.extend(decoder.embed([5, 6, 7]))
+        return torch.stack([context.extend(decoder.embed([token])) for token in range(8, 20)])
+
+    assert relative_error(logits("int8"), logits("float32")) < 0.04
 
 
 @pytest.mark.real_model
