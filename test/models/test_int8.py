@@ -11,7 +11,7 @@ import torch
 from oracles import relative_error
 from tiny_models import FAMILIES
 
-from frameblend_ros.models.linear import Int8Linear, SpreadInt8Linear, int8_available
+from frameblend_ros.models.linear import Int8Linear, SpreadInt8Linear, has_avx512, int8_available
 
 pytestmark = pytest.mark.skipif(not int8_available(), reason="this CPU has no int8 kernel")
 ONLY_AVX2 = {
@@ -58,7 +58,9 @@ def test_huge_channels_leave_the_others_their_precision():
 
 
 @pytest.mark.parametrize("width", [7, 63, 64, 576])
-def test_one_token_gets_the_product_its_bias_and_its_residual(width):
+@pytest.mark.parametrize("vnni", [False, has_avx512("vnni")], ids=["simsimd", "this CPU's"])
+def test_one_token_gets_the_product_its_bias_and_its_residual(monkeypatch, vnni, width):
+    monkeypatch.setattr("frameblend_ros.models.linear.has_avx512", lambda _: vnni)
     torch.manual_seed(width)
     weight, bias = torch.randn(33, width).sign(), torch.randn(33) * width**0.5
     x, residual = weight[:1], torch.randn(1, 33) * width**0.5
