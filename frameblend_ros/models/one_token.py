@@ -25,7 +25,7 @@ class OneToken:
         self.layers = [_with_kernels(layer) for layer in decoder.layers]
         # Views: [2, KV heads, slots, head size].
         self.caches = [cache.permute(1, 2, 0, 3).numpy() for cache in caches]
-        self.swapped = np.roll(np.arange(decoder.head_size), decoder.head_size // 2)
+        self.other_half = np.roll(np.arange(decoder.head_size), decoder.head_size // 2)
 
     def __call__(self, embedding: Tensor, slots: list[int], rotation: Rotation) -> Tensor:
         """Take each layer's slot and rotation [layers, head size], and return the logits."""
@@ -36,7 +36,7 @@ class OneToken:
             self.layers, self.caches, slots, rotation.cos.numpy(), rotation.sin.numpy(), strict=True
         ):
             [qkv] = layer.project(hidden)
-            rotated = qkv * cos + qkv.take(self.swapped, 1) * sin
+            rotated = qkv * cos + qkv.take(self.other_half, 1) * sin
             cache[0, :, slot] = rotated[heads:-kv_heads]
             cache[1, :, slot] = qkv[-kv_heads:]
             grouped = rotated[:heads].reshape(kv_heads, -1, len(cos))

@@ -263,7 +263,7 @@ class Worker:
         with self._changed:
             requests = self.backlog.requests
             task = requests[0].task if requests else None
-            unseen = sum(not waiting.glance for _, waiting in [(0, frame), *self.backlog.frames])
+            unseen = (not frame.glance) + sum(not f.glance for _, f in self.backlog.frames)
             if unseen > 1 or not recent or not isinstance(task, Question | Lookup | Browse | int):
                 return
             if unseen and isinstance(task, Question) and engine.is_about_the_present(task):
@@ -303,8 +303,8 @@ class Worker:
         """The newest frame's age, if the caller says it is old or later ones are still waiting."""
         timeline = engine.mission.timeline
         with self._changed:
-            waiting = [f.t for at, f in self.backlog.frames if at < request.queued and not f.glance]
-        waiting = [] if self._observing else waiting  # it interrupts, so it needs none of them
+            needed = () if self._observing else self.backlog.frames  # none, if it may interrupt
+            waiting = [f.t for at, f in needed if at < request.queued and not f.glance]
         if not len(timeline) or not (least or waiting):
             return 0
         if self._newest is None:  # it is from before a restart
